@@ -1,0 +1,1 @@
+//! Hookwax's types and rules, free of I/O.

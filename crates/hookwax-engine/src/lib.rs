@@ -1,0 +1,1 @@
+//! Hookwax's intake, delivery lanes and operations.

@@ -1,0 +1,1 @@
+//! Tools for webhook receivers: the gate, a local listener, a conformance check and a partner guide.

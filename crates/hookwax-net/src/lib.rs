@@ -1,0 +1,1 @@
+//! Listeners, TLS and database connections shared by the Hookwax server and gate.

@@ -1,0 +1,1 @@
+//! Verify signed webhooks, refuse replays and handle each event once: a tower layer.

@@ -1,0 +1,1 @@
+//! Hookwax's HTTP API, dashboard and partner portal.

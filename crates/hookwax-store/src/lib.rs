@@ -1,0 +1,1 @@
+//! Hookwax's storage: one trait, on SQLite and PostgreSQL.
