@@ -1,0 +1,4 @@
+//! Tests that drive the real `hookwax` program over its command line, HTTP and TLS.
+
+#[macro_use]
+mod support;
