@@ -98,14 +98,13 @@ export function authenticate(
   requireSecrets(options.secrets);
   if (!request.secure && !options.allowHttp) throw new Refusal(403, 'https', 'HTTPS is required');
 
-  // A repeated header arrives joined by a comma, which none of these patterns lets through.
   const header = (name: string, pattern: RegExp): string => {
-    const value = String(request.headers[name] ?? '');
+    const value = headerText(request, name);
     if (pattern.test(value)) return value;
     throw new Refusal(401, 'headers', `${name} is missing, repeated or malformed`);
   };
   const timestamp = header('x-timestamp', /^[0-9]{1,15}$/);
-  const nonce = header('x-nonce', /^[\w-]{1,128}$/);
+  const nonce = header('x-nonce', /^[!-~]{1,128}$/);
   const signature = Buffer.from(header('x-signature', /^[0-9a-f]{64}$/i), 'hex');
 
   const skew = Math.abs((options.now?.() ?? Math.floor(Date.now() / 1000)) - Number(timestamp));
@@ -130,7 +129,7 @@ export function readEvent(request: WebhookRequest): WebhookEvent {
   if (!isEnvelope(event)) {
     throw new Refusal(400, 'envelope', 'expected JSON with event_id, event_type, occurred_at and data');
   }
-  if (String(request.headers['idempotency-key'] ?? '') !== event.event_id) {
+  if (headerText(request, 'idempotency-key') !== event.event_id) {
     throw new Refusal(400, 'idempotency_key', 'Idempotency-Key must equal event_id');
   }
   return event;
@@ -241,6 +240,11 @@ async function readBody(stream: AsyncIterable<Uint8Array> | Uint8Array[]): Promi
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
+}
+
+/** A repeated header is joined by ", ", which none of the checks lets through. */
+function headerText(request: WebhookRequest, name: string): string {
+  return [request.headers[name] ?? ''].flat().join(', ');
 }
 
 function parseJson(body: Uint8Array): unknown {

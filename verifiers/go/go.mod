@@ -1,0 +1,5 @@
+module example.com/receiver
+
+go 1.19
+
+require github.com/lib/pq v1.10.7

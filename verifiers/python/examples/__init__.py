@@ -1,0 +1,1 @@
+"""Runnable receivers. Start each from the folder above, as its first lines say."""
