@@ -10,7 +10,7 @@ mod roster;
 use std::{io, pin::pin, sync::Arc, time::Duration};
 
 use axum::Router;
-use rustix::process::{Resource, getrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
     time::{MissedTickBehavior, interval, sleep, timeout},
@@ -50,6 +50,15 @@ impl Default for Options {
             idle_timeout: Duration::from_secs(75),
             drain_timeout: Duration::from_secs(20),
         }
+    }
+}
+
+/// Lifts the soft limit on open files, often 1,024, to the hard one. Call it before
+/// [`Options::default`], which sizes the connection cap by that limit.
+pub fn raise_open_file_limit() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::debug!(%error, "cannot raise the limit on open files");
     }
 }
 

@@ -1,0 +1,1 @@
+//! The layer and its stores, as an application uses them.
