@@ -1,0 +1,1 @@
+../../../verifiers/node/hookwax.ts
