@@ -1,6 +1,8 @@
 //! Hookwax's storage: one batch-shaped trait, on SQLite and PostgreSQL. A store decides nothing.
 
 mod model;
+pub mod postgres;
+pub mod sqlite;
 
 use std::time::Duration;
 
