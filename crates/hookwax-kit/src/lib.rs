@@ -1,1 +1,3 @@
 //! Tools for webhook receivers: the gate, a local listener, a conformance check and a partner guide.
+
+pub mod gate;

@@ -1,6 +1,7 @@
 //! The commands, one module each.
 
 mod completions;
+mod gate;
 
 use std::path::PathBuf;
 
@@ -20,6 +21,8 @@ pub struct Cli {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Check webhooks in front of any application, and pass on each event once
+    Gate(Box<gate::Args>),
     /// Print the completion script for a shell
     Completions(completions::Args),
 }
@@ -27,6 +30,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
+            Command::Gate(args) => gate::run(*args).await,
             Command::Completions(args) => completions::run(args),
         }
     }
