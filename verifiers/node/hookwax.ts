@@ -165,12 +165,11 @@ export function receiver(options: Options, handle: Handler): (request: WebhookRe
     if (record !== null) return repeat(record, hash);
 
     const renew = (): Promise<void> => replace(key, claim, claim, CLAIM_SECONDS);
-    try {
-      await handle(event, { body: request.body, renew });
-    } catch (error) {
+    const work = async (): Promise<void> => handle(event, { body: request.body, renew });
+    await work().catch(async (error: unknown) => {
       await replace(key, claim, claim, 0);
       throw error;
-    }
+    });
     const body = JSON.stringify({ status: 'accepted', event_id: event.event_id });
     await replace(key, claim, `${hash} ${status} ${body}`, rememberSeconds);
     return json(status, body);
