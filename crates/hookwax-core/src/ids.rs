@@ -40,7 +40,8 @@ pub struct DeliveryId {
 pub struct BadId(&'static str);
 
 fn from_hex(text: &str) -> Option<i64> {
-    let canonical = text.len() == 16 && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+    let canonical =
+        text.len() == 16 && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
     canonical.then(|| i64::from_str_radix(text, 16).ok())?
 }
 

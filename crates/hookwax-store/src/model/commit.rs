@@ -1,6 +1,7 @@
 //! The group commit: new events and finished attempts.
 
 use bytes::Bytes;
+pub use hookwax_core::lane::Next;
 use hookwax_core::{Attempt, Cause, DeliveryId, EndpointId, EventSeq, Time};
 
 use super::{AlertNote, AlertRow};
@@ -63,7 +64,7 @@ pub struct Outcome {
     pub step: u32,
     /// Of the lease on the endpoint's shard. Only a [`crate::Cluster`] has any to check.
     pub epoch: i64,
-    /// None for a fault; two when both secrets of a rotation were tried.
+    /// None for a fault; several when a request was sent again at once, as in a rotation.
     pub attempts: Vec<Attempt>,
     /// Whether this counts as one attempt, in `attempt_count` and in `budget_used`.
     pub counts: bool,
@@ -74,15 +75,6 @@ pub struct Outcome {
     pub failure: Option<(Cause, String)>,
     /// Counted only if the outcome applies.
     pub alerts: Vec<AlertNote>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Next {
-    /// Also marks it `ever_delivered`. That mark is set even if the outcome does not apply.
-    Delivered,
-    Retry { due_at: Time },
-    /// Always comes with a `failure`.
-    Dead { holds_line: bool },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
