@@ -1,0 +1,4 @@
+//! Listeners and TLS, over real loopback connections.
+
+mod serve;
+mod tls;
