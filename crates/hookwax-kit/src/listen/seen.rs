@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::response::Response;
 use hookwax_receiver::{IDEMPOTENT_REPLAYED, Refusal};
 use hookwax_signature::{Cause, Request, explain};
-use http::{HeaderName, HeaderValue, header, request::Parts};
+use http::{HeaderName, HeaderValue, request::Parts};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -97,9 +97,10 @@ fn likely_cause(request: &Request<'_>, secrets: &[String], now: Timestamp) -> Ca
     causes.find(|cause| *cause != Cause::Unknown).unwrap_or(Cause::Unknown)
 }
 
+/// Hides the value of a header whose name suggests a credential.
 fn shown((name, value): (&HeaderName, &HeaderValue)) -> (String, String) {
-    let hidden =
-        [header::AUTHORIZATION, header::PROXY_AUTHORIZATION, header::COOKIE].contains(name);
+    let hints = ["auth", "cookie", "key", "password", "secret", "token"];
+    let hidden = name != "idempotency-key" && hints.iter().any(|hint| name.as_str().contains(hint));
     let value = if hidden { "(hidden)".into() } else { String::from_utf8_lossy(value.as_bytes()) };
     (name.to_string(), value.into_owned())
 }

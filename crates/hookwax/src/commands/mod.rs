@@ -1,7 +1,21 @@
 //! The commands, one module each.
 
+mod check;
+mod audit;
 mod completions;
+mod delivery;
+mod docs;
+mod endpoint;
+mod event;
+mod event_type;
+mod key;
+mod node;
+mod outbox;
+mod partner;
+mod send;
+mod signature;
 mod gate;
+mod listen;
 
 use std::path::PathBuf;
 
@@ -21,8 +35,40 @@ pub struct Cli {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Publish one event, or a file of them
+    Send(Box<send::Args>),
+    /// Manage the URLs that get events
+    Endpoint(Box<endpoint::Args>),
+    /// Look at published events
+    Event(event::Args),
+    /// Keep the catalogue of event types
+    EventType(event_type::Args),
+    /// Look at deliveries and their attempts; replay or discard them
+    Delivery(delivery::Args),
+    /// Look at dead letters; replay or discard them
+    Dead(delivery::DeadArgs),
+    /// Manage API keys
+    Key(key::Args),
+    /// Give a partner its portal, or erase its data
+    Partner(partner::Args),
+    /// Show who changed, replayed or discarded what
+    Audit(audit::Args),
+    /// Look at outbox rows that were refused (PostgreSQL)
+    Outbox(outbox::Args),
+    /// Look at the nodes of a cluster
+    Node(node::Args),
+    /// Print the headers that sign a body
+    Sign(signature::SignArgs),
+    /// Check a signature, and say why it fails
+    Verify(signature::VerifyArgs),
     /// Check webhooks in front of any application, and pass on each event once
     Gate(Box<gate::Args>),
+    /// Test a receiver with valid, repeated and forged requests
+    Check(check::Args),
+    /// Receive webhooks on this machine, and print each one
+    Listen(listen::Args),
+    /// Write the guide for an endpoint's owner
+    Docs(docs::Args),
     /// Print the completion script for a shell
     Completions(completions::Args),
 }
@@ -30,7 +76,23 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
+            Command::Send(args) => send::run(*args).await,
+            Command::Endpoint(args) => endpoint::run(*args).await,
+            Command::Event(args) => event::run(args).await,
+            Command::EventType(args) => event_type::run(args).await,
+            Command::Delivery(args) => delivery::run(args).await,
+            Command::Dead(args) => delivery::run_dead(args).await,
+            Command::Key(args) => key::run(args).await,
+            Command::Partner(args) => partner::run(args).await,
+            Command::Audit(args) => audit::run(args).await,
+            Command::Outbox(args) => outbox::run(args).await,
+            Command::Node(args) => node::run(args).await,
+            Command::Sign(args) => signature::sign(args),
+            Command::Verify(args) => signature::verify(args),
             Command::Gate(args) => gate::run(*args).await,
+            Command::Check(args) => check::run(args).await,
+            Command::Docs(args) => docs::run(args).await,
+            Command::Listen(args) => listen::run(args).await,
             Command::Completions(args) => completions::run(args),
         }
     }

@@ -3,3 +3,4 @@
 #[macro_use]
 mod support;
 mod gate;
+mod receiving;
