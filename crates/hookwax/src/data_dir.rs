@@ -1,7 +1,7 @@
 //! The files in a server's data directory.
 
 use std::fs::{DirBuilder, File};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
@@ -25,14 +25,26 @@ pub fn read_key(path: &Path) -> anyhow::Result<Option<Secret>> {
     exists.then(|| read_secret(path)).transpose()
 }
 
-/// Saves a key so that a crash leaves the old file or the whole new one, with mode 0600.
-pub fn save_key(dir: &Path, name: &str, key: &Secret) -> anyhow::Result<()> {
+/// Saves a key, unless another process has just saved one.
+pub fn create_key(dir: &Path, name: &str, key: &Secret) -> anyhow::Result<()> {
+    save_key(dir, name, key, false)
+}
+
+pub fn replace_key(dir: &Path, name: &str, key: &Secret) -> anyhow::Result<()> {
+    save_key(dir, name, key, true)
+}
+
+/// A crash leaves the old file or the whole new one, whose mode is 0600.
+fn save_key(dir: &Path, name: &str, key: &Secret, replace: bool) -> anyhow::Result<()> {
+    let path = dir.join(name);
     let save = || {
         let mut file = tempfile::NamedTempFile::new_in(dir)?;
         writeln!(file, "{}", key.expose())?;
         file.as_file().sync_all()?;
-        file.persist(dir.join(name))?;
-        File::open(dir)?.sync_all()
+        match if replace { file.persist(&path) } else { file.persist_noclobber(&path) } {
+            Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error),
+            _ => File::open(dir)?.sync_all(),
+        }
     };
-    save().with_context(|| format!("cannot write {}", dir.join(name).display()))
+    save().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -16,9 +16,9 @@ pub struct Args {
     /// How logs are written; `auto` is text on a terminal and JSON otherwise
     #[arg(long, env, global = true, value_name = "FORMAT", default_value = "auto")]
     log_format: Format,
-    /// The least important logs to write: off, error, warn, info, debug or trace
-    #[arg(long, env, global = true, value_name = "LEVEL", default_value = "info")]
-    log_level: LevelFilter,
+    /// The least important logs to write: off, error, warn, info, debug or trace [default: info]
+    #[arg(long, env, global = true, value_name = "LEVEL")]
+    log_level: Option<LevelFilter>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -28,11 +28,11 @@ enum Format {
     Json,
 }
 
-pub fn start(args: &Args) {
+pub fn start(args: &Args, usual_level: LevelFilter) {
+    let level = args.log_level.unwrap_or(usual_level);
     // Below warnings, libraries log queries and headers, which hold payloads and secrets.
-    let filter = Targets::new()
-        .with_default(args.log_level.min(LevelFilter::WARN))
-        .with_target("hookwax", args.log_level);
+    let filter =
+        Targets::new().with_default(level.min(LevelFilter::WARN)).with_target("hookwax", level);
     let logs = tracing_subscriber::registry().with(filter);
     let layer = layer().with_writer(stderr).with_target(false).log_internal_errors(false);
     let terminal = stderr().is_terminal();

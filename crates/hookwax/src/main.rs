@@ -21,7 +21,7 @@ fn main() -> ExitCode {
 
 fn run() -> anyhow::Result<()> {
     let cli: Cli = settings::parse()?;
-    logging::start(&cli.logging);
+    logging::start(&cli.logging, cli.command.usual_log_level());
     // One core is left to the database, whose writer is the busiest thread.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let runtime = tokio::runtime::Builder::new_multi_thread()

@@ -1,5 +1,6 @@
 //! The command line's way to a running server.
 
+mod pages;
 mod refusal;
 
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ use url::Url;
 use crate::data_dir;
 use crate::output::Usage;
 use crate::settings::{self, Secret};
+pub use pages::Paging;
 pub use refusal::Refusal;
 
 pub const DEFAULT_SERVER: &str = "http://127.0.0.1:8470";
@@ -85,6 +87,18 @@ impl Route {
         self.query.extend(value.map(|value| (name.to_owned(), value.to_string())));
         self
     }
+
+    pub fn with_all(self, parameters: Vec<(&str, String)>) -> Route {
+        parameters.into_iter().fold(self, |route, (name, value)| route.with(name, Some(value)))
+    }
+}
+
+/// To the API, a null field is not the same as one left out.
+pub fn without_nulls(mut object: serde_json::Value) -> serde_json::Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
 }
 
 /// Cheap to clone. An answer other than 2xx is an error that holds a [`Refusal`].

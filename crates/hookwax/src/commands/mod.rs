@@ -1,23 +1,25 @@
 //! The commands, one module each.
 
-mod check;
 mod audit;
+mod check;
 mod completions;
 mod delivery;
 mod docs;
 mod endpoint;
 mod event;
 mod event_type;
+mod gate;
 mod key;
+mod listen;
 mod node;
 mod outbox;
 mod partner;
 mod send;
 mod signature;
-mod gate;
-mod listen;
 
 use std::path::PathBuf;
+
+use tracing::level_filters::LevelFilter;
 
 /// Signed webhooks that arrive
 #[derive(clap::Parser)]
@@ -74,6 +76,10 @@ pub enum Command {
 }
 
 impl Command {
+    pub fn usual_log_level(&self) -> LevelFilter {
+        LevelFilter::INFO
+    }
+
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
             Command::Send(args) => send::run(*args).await,

@@ -1,9 +1,15 @@
 //! What commands print, and how they end. Text from outside never acts on the terminal.
 
+mod confirm;
+mod item;
+
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+
+pub use confirm::Confirm;
+pub use item::{Item, columns};
 
 /// Wrong use of the command line or a bad setting: exit status 2. Any other error is status 1.
 #[derive(Debug, thiserror::Error)]
@@ -44,18 +50,18 @@ fn acts_on_terminal(c: char) -> bool {
 }
 
 fn printable_lines(text: impl Display) -> String {
-    text.to_string().split('\n').map(printable).collect::<Vec<_>>().join("\n") + "\n"
+    text.to_string().split('\n').map(printable).collect::<Vec<_>>().join("\n")
 }
 
 /// Prints a result for people on standard output, and a line break.
 pub fn say(text: impl Display) -> anyhow::Result<()> {
-    write(printable_lines(text).as_bytes())
+    write((printable_lines(text) + "\n").as_bytes())
 }
 
 /// Prints a remark on standard error, where it stays out of a script's way.
 pub fn note(text: impl Display) {
     // There is nowhere left to report a failure to.
-    let _ = io::stderr().write_all(printable_lines(text).as_bytes());
+    let _ = io::stderr().write_all((printable_lines(text) + "\n").as_bytes());
 }
 
 /// Prints bytes for programs, exactly as given.
@@ -70,8 +76,20 @@ pub fn write(bytes: &[u8]) -> anyhow::Result<()> {
 
 /// Prints one JSON value and a line break. Raw values inside it keep their bytes.
 pub fn json(value: &(impl serde::Serialize + ?Sized)) -> anyhow::Result<()> {
-    let text = serde_json::to_string(value)?;
-    if io::stdout().is_terminal() { say(text) } else { write((text + "\n").as_bytes()) }
+    data((serde_json::to_string(value)? + "\n").as_bytes())
+}
+
+/// Prints outside text for programs: exactly, unless a terminal would act on it.
+pub fn data(bytes: &[u8]) -> anyhow::Result<()> {
+    if !io::stdout().is_terminal() {
+        return write(bytes);
+    }
+    write(printable_lines(String::from_utf8_lossy(bytes)).as_bytes())
+}
+
+/// `1 event`, `2 events`.
+pub fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
 }
 
 /// Prints aligned columns under a header.

@@ -2,14 +2,14 @@
 
 use clap::{Arg, Command};
 
-use super::{Found, Secret, holds, likely_meant, repeats, settings_of};
+use super::{Found, is_secret, likely_meant, repeats, settings_of};
 use crate::output::Usage;
 
 pub(super) fn find(arg: &Arg) -> Result<Option<Found>, Usage> {
     let Some(name) = arg.get_env() else { return Ok(None) };
     let Some(value) = std::env::var_os(name) else { return Ok(None) };
     // An empty secret is a mistake to report. Any other empty variable is one left unset.
-    let is_secret = holds::<Secret>(arg);
+    let is_secret = is_secret(arg);
     if value.is_empty() && !is_secret {
         return Ok(None);
     }

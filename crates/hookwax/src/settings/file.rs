@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, Command};
 use toml::de::{DeTable, DeValue};
 
-use super::{Found, Secret, holds, key_of, likely_meant, repeats, settings_of};
+use super::{Found, holds, is_secret, key_of, likely_meant, repeats, settings_of};
 use crate::output::Usage;
 
 const DEFAULT_PATH: &str = "hookwax.toml";
@@ -117,7 +117,7 @@ impl SettingsFile {
         if entry.is_list && !repeats(arg) {
             return Err(Usage(format!("{} takes one value, not a list", entry.origin)));
         }
-        if !entry.is_quoted && (is_path || holds::<Secret>(arg)) {
+        if !entry.is_quoted && (is_path || is_secret(arg)) {
             return Err(Usage(format!("{} must be text in quotes", entry.origin)));
         }
         let value = |text: &String| match is_path && !text.is_empty() {

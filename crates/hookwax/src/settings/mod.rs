@@ -17,7 +17,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::output::Usage;
 use file::SettingsFile;
-pub use values::{Secret, duration, http_url, size};
+pub use values::{Secret, address, duration, http_url, json, moment, size};
 
 /// A setting's value from outside the command line.
 struct Found {
@@ -54,6 +54,12 @@ pub fn parse<T: clap::Parser>() -> anyhow::Result<T> {
     Ok(T::from_arg_matches(&matches)?)
 }
 
+/// A command's settings from these flags alone.
+pub fn from_flags<T: clap::Args>(flags: &[&str]) -> anyhow::Result<T> {
+    let command = without_variables(T::augment_args(Command::new("hookwax").no_binary_name(true)));
+    Ok(T::from_arg_matches(&command.try_get_matches_from(flags)?)?)
+}
+
 /// Names each setting's variable, and gives each secret its `--NAME-file` twin.
 pub fn declare(command: Command) -> Command {
     let twin = |secret: &Arg| {
@@ -68,8 +74,7 @@ pub fn declare(command: Command) -> Command {
         let twin = twin.action(secret.get_action().clone());
         Some(if secret.get_env().is_some() { twin.env("") } else { twin })
     };
-    let twins: Vec<Arg> =
-        command.get_arguments().filter(|a| holds::<Secret>(a)).flat_map(twin).collect();
+    let twins: Vec<Arg> = command.get_arguments().filter(|a| is_secret(a)).flat_map(twin).collect();
     let name_variable = |arg: Arg| match arg.get_env().and(arg.get_long()) {
         Some(flag) => {
             let variable = format!("HOOKWAX_{}", flag.to_uppercase().replace('-', "_"));
@@ -99,12 +104,16 @@ fn holds<T: 'static>(arg: &Arg) -> bool {
     arg.get_value_parser().type_id() == TypeId::of::<T>()
 }
 
-fn repeats(arg: &Arg) -> bool {
+pub fn is_secret(arg: &Arg) -> bool {
+    holds::<Secret>(arg)
+}
+
+pub fn repeats(arg: &Arg) -> bool {
     matches!(arg.get_action(), ArgAction::Append)
 }
 
 /// Declared flags take their ids from Rust fields, which cannot hold a hyphen.
-fn is_file_twin(arg: &Arg) -> bool {
+pub fn is_file_twin(arg: &Arg) -> bool {
     arg.get_id().as_str().ends_with("-file")
 }
 
@@ -184,7 +193,7 @@ fn as_flags(arg: &Arg, found: Found) -> Result<Vec<OsString>, Usage> {
 }
 
 fn why_refused(arg: &Arg, value: &OsString, error: &clap::Error) -> String {
-    if holds::<Secret>(arg) {
+    if is_secret(arg) {
         return "is empty or not text".to_owned();
     }
     let choices: Vec<_> =

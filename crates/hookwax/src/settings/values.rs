@@ -90,3 +90,30 @@ pub fn http_url(text: &str) -> Result<url::Url, &'static str> {
     let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or("expected a URL that starts with http:// or https://")
 }
+
+/// Parses an RFC 3339 time, a date (at midnight UTC), or a length of time before now.
+pub fn moment(text: &str) -> Result<hookwax_core::Time, &'static str> {
+    let now = hookwax_core::Time(jiff::Timestamp::now().as_millisecond());
+    let exact = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse());
+    exact.or_else(|_| duration(text).map(|ago| now - ago)).map_err(
+        |_| "expected a time such as 2026-10-29T10:12:45Z, a date, or how long ago, such as 2h",
+    )
+}
+
+/// Parses JSON, given in place or as `@FILE`, and keeps its bytes.
+pub fn json(text: &str) -> Result<Box<serde_json::value::RawValue>, String> {
+    let text = match text.strip_prefix('@') {
+        Some(path) => {
+            std::fs::read_to_string(path).map_err(|error| format!("cannot read it: {error}"))?
+        }
+        None => text.to_owned(),
+    };
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| format!("not valid JSON: {error}"))
+}
+
+/// Parses an address to listen on.
+pub fn address(text: &str) -> Result<std::net::SocketAddr, &'static str> {
+    let address = text.replacen("localhost:", "127.0.0.1:", 1).parse();
+    address.map_err(|_| "expected an IP address and a port, such as 127.0.0.1:8470 or [::]:8470")
+}
