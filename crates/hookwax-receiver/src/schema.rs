@@ -13,7 +13,10 @@ impl Schemas {
     pub fn compile(schemas: Vec<(String, Value)>) -> Result<Self, BuildError> {
         let compile = |(event_type, schema)| match jsonschema::validator_for(&schema) {
             Ok(validator) => Ok((event_type, validator)),
-            Err(error) => Err(BuildError::Schema { event_type, cause: error.to_string() }),
+            Err(error) => Err(BuildError::Schema {
+                event_type,
+                cause: format!("at #{}, {error}", error.instance_path()),
+            }),
         };
         schemas.into_iter().map(compile).collect::<Result<_, _>>().map(Self)
     }

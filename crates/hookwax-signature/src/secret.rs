@@ -19,15 +19,15 @@ pub enum SecretError {
     SeveralLines,
 }
 
-/// The secret in a file's bytes. A byte order mark and line breaks around the secret are the
-/// editor's and are dropped. Spaces are part of the secret.
+/// The secret in a file's bytes. A byte order mark and white space around the secret are the
+/// editor's and are dropped.
 ///
 /// ```
 /// assert_eq!(hookwax_signature::secret_from_file(b"\xEF\xBB\xBFs3cret\r\n"), Ok("s3cret"));
 /// ```
 pub fn secret_from_file(contents: &[u8]) -> Result<&str, SecretError> {
     let text = str::from_utf8(contents).map_err(|_| SecretError::NotUtf8)?;
-    let secret = text.trim_start_matches('\u{feff}').trim_matches(['\r', '\n']);
+    let secret = text.trim_start_matches('\u{feff}').trim_ascii();
     if secret.is_empty() {
         Err(SecretError::Empty)
     } else if secret.contains('\0') {

@@ -30,9 +30,8 @@ pub enum Scheme {
 pub struct Verified<'a> {
     /// The `X-Nonce`, if the Hookwax scheme is the one that was verified.
     pub nonce: Option<&'a str>,
-    /// The `webhook-id` and `webhook-timestamp`, if this verifier takes that scheme. They are here
-    /// for a request that is signed both ways too, since a copy of it could come back without its
-    /// Hookwax headers.
+    /// The `webhook-id` and `webhook-timestamp`, if that scheme's signature is valid. A request that
+    /// is signed both ways has them too, since a copy could come back without its Hookwax headers.
     pub standard: Option<(&'a str, &'a str)>,
 }
 
@@ -119,28 +118,26 @@ impl Verifier {
     /// Checks headers, timestamp and signature at the time `now`, in Unix seconds.
     pub fn verify<'a>(&self, request: &Request<'a>, now: u64) -> Result<Verified<'a>, Invalid> {
         let Request { method, path, headers, body } = *request;
-        match self.scheme_of(&headers) {
-            Scheme::Hookwax => {
-                let given = headers.hookwax()?;
-                self.check_clock(given.timestamp, now)?;
-                let (timestamp, nonce) = (given.timestamp, given.token);
-                let signed = Signed { method, path, timestamp, nonce, body };
-                let valid = self.hookwax.iter().any(|key| key.made(&given.signature, &signed));
-                let standard = headers.standard().ok().filter(|_| self.takes_standard());
-                let standard = standard.map(|also| (also.token, also.timestamp));
-                valid.then_some(Verified { nonce: Some(nonce), standard })
-            }
-            Scheme::Standard => {
-                let given = headers.standard()?;
-                self.check_clock(given.timestamp, now)?;
-                let content = standard::content(given.token, given.timestamp, body);
-                let valid = self.standard.iter().any(|k| k.made_one_of(given.signature, &content))
-                    || self.public.iter().any(|k| k.made_one_of(given.signature, &content));
-                let standard = Some((given.token, given.timestamp));
-                valid.then_some(Verified { nonce: None, standard })
-            }
+        if self.scheme_of(&headers) == Scheme::Standard {
+            return Ok(Verified { nonce: None, standard: Some(self.standard(request, now)?) });
         }
-        .ok_or(Invalid::Mismatch)
+        let given = headers.hookwax()?;
+        self.check_clock(given.timestamp, now)?;
+        let signed = Signed { method, path, timestamp: given.timestamp, nonce: given.token, body };
+        if !self.hookwax.iter().any(|key| key.made(&given.signature, &signed)) {
+            return Err(Invalid::Mismatch);
+        }
+        Ok(Verified { nonce: Some(given.token), standard: self.standard(request, now).ok() })
+    }
+
+    /// The id and timestamp of a request with a valid Standard Webhooks signature.
+    fn standard<'a>(&self, request: &Request<'a>, now: u64) -> Result<(&'a str, &'a str), Invalid> {
+        let given = request.headers.standard()?;
+        self.check_clock(given.timestamp, now)?;
+        let content = standard::content(given.token, given.timestamp, request.body);
+        let valid = self.standard.iter().any(|key| key.made_one_of(given.signature, &content))
+            || self.public.iter().any(|key| key.made_one_of(given.signature, &content));
+        valid.then_some((given.token, given.timestamp)).ok_or(Invalid::Mismatch)
     }
 
     /// The checks that need no body, so that most strangers are refused before theirs is read.

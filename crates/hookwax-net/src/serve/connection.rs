@@ -19,7 +19,8 @@ use super::activity::{Activity, Handling, Watched};
 use crate::tls::ServerTls;
 
 /// Bounds a request's headers, and with that the memory of a connection that sends nothing else.
-const MAX_HEADER_BYTES: u32 = 64 * 1024;
+/// HTTP/2 keeps hyper's 16 KiB, since one connection carries many requests at once.
+const MAX_HEADER_BYTES: usize = 64 * 1024;
 
 pub struct Handler {
     router: Router,
@@ -30,8 +31,7 @@ pub struct Handler {
 impl Handler {
     pub fn new(router: Router, tls: Option<ServerTls>) -> Self {
         let mut http = auto::Builder::new(TokioExecutor::new());
-        http.http1().header_read_timeout(None).max_buf_size(MAX_HEADER_BYTES as usize);
-        http.http2().max_header_list_size(MAX_HEADER_BYTES);
+        http.http1().header_read_timeout(None).max_buf_size(MAX_HEADER_BYTES);
         // `with_state` turns handlers into services now, which axum would else do per request.
         Self { router: router.with_state(()), tls, http }
     }

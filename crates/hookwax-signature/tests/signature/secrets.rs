@@ -24,8 +24,8 @@ fn debug_output_is_the_same_whatever_the_secret() {
 
 #[test]
 fn a_file_gives_the_same_secret_however_it_was_saved() {
-    for saved in ["a b ", "a b \n", "a b \r\n", "\u{feff}a b \r\n\r\n", "\na b \r"] {
-        assert_eq!(secret_from_file(saved.as_bytes()), Ok("a b "), "{saved:?}");
+    for saved in ["a b", "a b \n \n", "a b \r\n", "\u{feff}a b \r\n\r\n", "\na b \r"] {
+        assert_eq!(secret_from_file(saved.as_bytes()), Ok("a b"), "{saved:?}");
     }
     assert_eq!(secret_from_file(b"\xEF\xBB\xBF\r\n"), Err(SecretError::Empty));
     assert_eq!(secret_from_file(b"one\ntwo\n"), Err(SecretError::SeveralLines));

@@ -79,3 +79,12 @@ fn a_long_list_and_a_dotted_id_are_refused() {
     dotted[0].1 = "a.b".into();
     assert_eq!(failed(&verifier, &dotted), Some("headers"));
 }
+
+#[test]
+fn standard_headers_beside_a_hookwax_signature_count_only_if_they_are_signed() {
+    let verifier = Verifier::new([SECRET]).unwrap();
+    for (signature, expected) in [(v1(), Some(("dlv_1", "1700000000"))), ("v1,AAAA".into(), None)] {
+        let both = [valid(SECRET), headers(&signature)].concat();
+        assert_eq!(verifier.verify(&request(&both), NOW).unwrap().standard, expected);
+    }
+}
