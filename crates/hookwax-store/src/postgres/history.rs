@@ -157,7 +157,7 @@ fn deliveries_sql<'a>(query: &'a DeliveryQuery, args: &mut Args<'a>) -> String {
 
     if walks_events {
         of_event.extend(span);
-        own.extend(endpoints.map(|ids| format!("d.endpoint + 0 = ANY ({ids})")));
+        own.extend(endpoints.map(|ids| format!("d.endpoint = ANY ({ids})")));
         let order = if query.event.is_some() { &["e.seq"] } else { event_order };
         return format!(
             "SELECT {DELIVERY_COLUMNS} FROM events e, LATERAL (
@@ -184,7 +184,10 @@ fn deliveries_sql<'a>(query: &'a DeliveryQuery, args: &mut Args<'a>) -> String {
         Some(ids) => format!(
             "SELECT d.* FROM (SELECT DISTINCT unnest({ids}) AS id) chosen, LATERAL ({}) d
             ORDER BY {} LIMIT {limit}",
-            walk("d.endpoint = ANY (ARRAY[chosen.id])", &["d.endpoint", "d.event"]),
+            walk(
+                "d.endpoint = ANY (ARRAY[chosen.id]) AND d.endpoint <> 0",
+                &["d.endpoint", "d.event"]
+            ),
             order_by(&["d.event", "d.endpoint"]),
         ),
         None if query.cause.is_some() => {
@@ -227,7 +230,10 @@ pub async fn oldest_pending(
 ) -> Result<Option<Time>> {
     let mut args = args();
     let first = match endpoint {
-        Some(id) => format!("WHERE endpoint = ANY (ARRAY[{}]) ORDER BY endpoint,", args.bind(id.0)),
+        Some(id) => format!(
+            "WHERE endpoint = ANY (ARRAY[{}]) AND endpoint <> 0 ORDER BY endpoint,",
+            args.bind(id.0)
+        ),
         None => "ORDER BY".into(),
     };
     let sql = format!(

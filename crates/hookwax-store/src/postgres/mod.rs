@@ -6,6 +6,7 @@ mod cluster;
 mod commit;
 mod hints;
 mod history;
+mod import;
 mod intake;
 mod records;
 mod schema;
@@ -18,6 +19,7 @@ use hookwax_net::postgres::{Database, UrlError};
 
 use self::calls::{Connections, args};
 use self::hints::Hints;
+pub use self::import::{ImportError, Imported, import};
 use self::values::*;
 use crate::*;
 

@@ -4,6 +4,7 @@
 macro_rules! on_every_store {
     ($($test:ident),+ $(,)?) => {
         on_every_store!(@ sqlite: $($test)+);
+        on_every_store!(@ postgres: $($test)+);
     };
     (@ $backend:ident: $($test:ident)+) => {
         mod $backend {
@@ -17,6 +18,7 @@ macro_rules! on_every_store {
     };
 }
 
+mod postgres;
 mod sqlite;
 mod suite;
 mod support;

@@ -78,8 +78,8 @@ BEGIN
             SELECT ctid FROM pending WHERE endpoint = touched.endpoint AND line = touched.line
             ORDER BY due_at IS NULL, event LIMIT 1
         ) AND NOT EXISTS (
-            SELECT FROM dead WHERE endpoint = touched.endpoint AND line = touched.line
-            ORDER BY line OFFSET 0
+            SELECT FROM dead WHERE endpoint = ANY (ARRAY[touched.endpoint]) AND line = touched.line
+            ORDER BY endpoint OFFSET 0
         );
     END LOOP;
 

@@ -81,7 +81,9 @@ CREATE TABLE pending PARTITION OF deliveries (PRIMARY KEY (event, endpoint)) FOR
 CREATE TABLE delivered PARTITION OF deliveries (PRIMARY KEY (event, endpoint)) FOR VALUES IN (1);
 CREATE TABLE dead PARTITION OF deliveries (PRIMARY KEY (event, endpoint)) FOR VALUES IN (2);
 CREATE TABLE discarded PARTITION OF deliveries (PRIMARY KEY (event, endpoint)) FOR VALUES IN (3);
-CREATE INDEX deliveries_by_endpoint ON deliveries (endpoint, event);
+-- Its condition always holds. It keeps the index from queries that do not ask for it, which could
+-- otherwise read all of it to find one event.
+CREATE INDEX deliveries_by_endpoint ON deliveries (endpoint, event) WHERE endpoint <> 0;
 CREATE INDEX deliveries_by_cause ON deliveries (cause, event, endpoint) WHERE cause IS NOT NULL;
 CREATE INDEX pending_by_due_time ON pending (endpoint, due_at, event) WHERE due_at IS NOT NULL;
 CREATE INDEX pending_by_line ON pending (endpoint, line, (due_at IS NULL), event)
