@@ -11,6 +11,7 @@ mod event_type;
 mod gate;
 mod key;
 mod listen;
+mod migrate;
 mod node;
 mod outbox;
 mod partner;
@@ -59,6 +60,8 @@ pub enum Command {
     Outbox(outbox::Args),
     /// Look at the nodes of a cluster
     Node(node::Args),
+    /// Copy a stopped server's data directory into PostgreSQL
+    Migrate(migrate::Args),
     /// Print the headers that sign a body
     Sign(signature::SignArgs),
     /// Check a signature, and say why it fails
@@ -93,6 +96,7 @@ impl Command {
             Command::Audit(args) => audit::run(args).await,
             Command::Outbox(args) => outbox::run(args).await,
             Command::Node(args) => node::run(args).await,
+            Command::Migrate(args) => migrate::run(args).await,
             Command::Sign(args) => signature::sign(args),
             Command::Verify(args) => signature::verify(args),
             Command::Gate(args) => gate::run(*args).await,
