@@ -1,5 +1,7 @@
 //! Hookwax's storage: one batch-shaped trait, on SQLite and PostgreSQL. A store decides nothing.
 
+#[cfg(feature = "memory")]
+pub mod memory;
 mod model;
 pub mod postgres;
 pub mod sqlite;

@@ -26,6 +26,14 @@ pub struct EventQuery {
     pub limit: u32,
 }
 
+impl EventQuery {
+    /// The query behind [`crate::Store::event`].
+    pub(crate) fn one(partner: &str, event_id: &str) -> EventQuery {
+        let (partner, event_id) = (Some(partner.into()), Some(event_id.into()));
+        EventQuery { partner, event_id, body_bytes: Some(usize::MAX), limit: 1, ..Self::default() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct EventRow {
     pub seq: EventSeq,

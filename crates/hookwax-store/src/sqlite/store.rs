@@ -44,14 +44,7 @@ impl Store for SqliteStore {
     }
 
     async fn event(&self, partner: &str, event_id: &str) -> Result<Option<EventRow>> {
-        let query = EventQuery {
-            partner: Some(partner.into()),
-            event_id: Some(event_id.into()),
-            body_bytes: Some(usize::MAX),
-            limit: 1,
-            ..EventQuery::default()
-        };
-        Ok(self.events(query).await?.pop())
+        Ok(self.events(EventQuery::one(partner, event_id)).await?.pop())
     }
 
     async fn events(&self, query: EventQuery) -> Result<Vec<EventRow>> {

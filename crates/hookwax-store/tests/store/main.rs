@@ -3,6 +3,7 @@
 /// Makes a test for each store out of each of these `async fn(&dyn Store)`.
 macro_rules! on_every_store {
     ($($test:ident),+ $(,)?) => {
+        on_every_store!(@ memory: $($test)+);
         on_every_store!(@ sqlite: $($test)+);
         on_every_store!(@ postgres: $($test)+);
     };
@@ -18,6 +19,7 @@ macro_rules! on_every_store {
     };
 }
 
+mod memory;
 mod postgres;
 mod sqlite;
 mod suite;
