@@ -8,7 +8,7 @@ use hookwax_core::{Shard, Time};
 use tokio::sync::broadcast;
 use tokio_postgres::Row;
 
-use super::calls::{Args, args};
+use super::args::{Args, args};
 use super::{PostgresStore, bytes, count, size};
 use crate::{Cluster, Heartbeat, Hint, Lease, Node, NodeRow, OutboxRow, Result};
 

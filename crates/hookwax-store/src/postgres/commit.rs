@@ -6,8 +6,9 @@ use hookwax_core::{EventSeq, Status};
 use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 
+use super::args::{Args, args};
 use super::attempts::{Packed, pack};
-use super::calls::{Args, Connections, args};
+use super::calls::Connections;
 use super::intake::{Holder, Place, Plan, Taken, key};
 use super::{endpoint_or_zero, notes};
 use crate::{AlertNote, Commit, Committed, Error, NewEvent, Next, Outcome, Result};

@@ -9,7 +9,8 @@ use tokio::sync::{broadcast, oneshot};
 use tokio::task::JoinHandle;
 use tokio_postgres::AsyncMessage;
 
-use super::calls::{Connections, args};
+use super::args::args;
+use super::calls::Connections;
 use crate::{Hint, Result};
 
 /// A notification holds less than 8,000 bytes, and a hint takes up to 22.

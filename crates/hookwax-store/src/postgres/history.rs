@@ -4,8 +4,9 @@
 use hookwax_core::{Cause, DeliveryId, EndpointId, EventSeq, Status, Time};
 use tokio_postgres::Row;
 
+use super::args::{Args, args};
 use super::attempts::unpack;
-use super::calls::{Args, Connections, args};
+use super::calls::Connections;
 use super::{bytes, size};
 use crate::{
     DeliveryDetail, DeliveryQuery, DeliveryRow, EventQuery, EventRow, MAX_ATTEMPTS_SHOWN, Result,
@@ -138,8 +139,7 @@ fn deliveries_sql<'a>(query: &'a DeliveryQuery, args: &mut Args<'a>) -> String {
     let mut own = vec!["true".to_owned()];
     own.extend(query.status.map(|status| format!("d.status = {}", status.code())));
     own.extend(query.cause.map(|cause| format!("d.cause = ANY ('{{{}}}')", cause.code())));
-    let endpoints = (query.endpoints.as_ref())
-        .map(|ids| args.bind_all(ids.iter().map(|id| id.0).collect::<Vec<_>>()));
+    let endpoints = (query.endpoints.as_ref()).map(|ids| args.bind_all(ids.iter().map(|id| id.0)));
 
     let one_event = query.event.is_some() || query.event_id.is_some();
     let narrowed = endpoints.is_some()

@@ -12,7 +12,6 @@ use tokio_postgres::binary_copy::BinaryCopyInWriter;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
 use super::attempts::pack;
-use super::calls::Connections;
 use super::{OpenError, schema};
 use crate::sqlite::{self, export::Export};
 
@@ -117,7 +116,7 @@ pub async fn import(
     progress: impl FnMut(u64, u64) + Send + 'static,
 ) -> Result<Imported> {
     let database = Database::from_url(url).map_err(OpenError::from)?;
-    let client = Connections(database.pool(1)).get().await.map_err(schema::failed)?;
+    let client = database.pool(1).get().await.map_err(schema::failed)?;
     let data_dir = data_dir.to_owned();
     // SQLite's rows are borrowed from a blocking cursor, so the whole copy has its own thread.
     let copy = move || {

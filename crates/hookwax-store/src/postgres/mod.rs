@@ -1,5 +1,6 @@
 //! The store on PostgreSQL, which several nodes can share. Its writes are in `sql/`.
 
+mod args;
 mod attempts;
 mod calls;
 mod cluster;
@@ -17,7 +18,8 @@ use async_trait::async_trait;
 use hookwax_core::{DeliveryId, EndpointId, EventSeq, Shard, Time};
 use hookwax_net::postgres::{Database, UrlError};
 
-use self::calls::{Connections, args};
+use self::args::args;
+use self::calls::Connections;
 use self::hints::Hints;
 pub use self::import::{ImportError, Imported, import};
 use self::values::*;
@@ -52,11 +54,12 @@ impl PostgresStore {
     /// Makes the `hookwax` schema if the database has none.
     pub async fn connect(url: &str) -> std::result::Result<PostgresStore, OpenError> {
         let database = Database::from_url(url)?;
-        let general = Connections(database.pool(GENERAL_CONNECTIONS));
-        let is_new = schema::ensure(&*general.get().await.map_err(schema::failed)?).await?;
+        let connections = |size| Connections { pool: database.pool(size), drops_abandoned: false };
+        let general = connections(GENERAL_CONNECTIONS);
+        let is_new = schema::ensure(&*general.pool.get().await.map_err(schema::failed)?).await?;
         Ok(PostgresStore {
-            committing: Connections(database.pool(1)),
-            leasing: Connections(database.pool(1)),
+            committing: connections(1),
+            leasing: Connections { drops_abandoned: true, ..connections(1) },
             general,
             hints: Hints::start(database).await,
             is_new,
@@ -198,7 +201,7 @@ impl Store for PostgresStore {
     async fn close(&self) {
         self.hints.stop();
         for connections in [&self.committing, &self.leasing, &self.general] {
-            connections.0.close();
+            connections.pool.close();
         }
     }
 }

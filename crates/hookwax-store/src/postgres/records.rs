@@ -6,7 +6,8 @@ use hookwax_core::alert::AlertKind;
 use hookwax_core::{Cause, EndpointId, Time};
 use tokio_postgres::Row;
 
-use super::calls::{Connections, args};
+use super::args::args;
+use super::calls::Connections;
 use super::{actions, count, endpoint_or_zero, notes};
 use crate::{
     AlertNote, AlertRow, AuditEntry, ConfigChanges, ConfigUpdate, Document, Error,

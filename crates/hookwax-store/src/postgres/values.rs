@@ -4,7 +4,7 @@ use bytes::Bytes;
 use hookwax_core::EndpointId;
 use tokio_postgres::Row;
 
-use super::calls::Args;
+use super::args::Args;
 use crate::{AlertNote, AuditEntry};
 
 pub fn bytes(row: &Row, column: &str) -> Option<Bytes> {

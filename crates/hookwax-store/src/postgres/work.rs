@@ -2,7 +2,8 @@
 
 use hookwax_core::{DeliveryId, EventSeq, Time};
 
-use super::calls::{Connections, args};
+use super::args::args;
+use super::calls::Connections;
 use super::{actions, bytes, size};
 use crate::{Change, DuePage, DueQuery, Result, Revision, Work};
 

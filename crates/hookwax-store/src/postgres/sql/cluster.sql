@@ -14,11 +14,26 @@ BEGIN
     ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at, expires_at = excluded.expires_at;
 END $$;
 
+-- A write needs nothing more of its node once it has begun, except that its request's last bytes
+-- arrive and its answer can be sent. If the node is lost just then, no timeout of the server's
+-- would free the locks.
+CREATE PROCEDURE end_abandoned_writes() LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_terminate_backend(a.pid)
+    FROM (SELECT DISTINCT pid FROM pg_locks
+          WHERE locktype = 'advisory' AND classid = lock_class() AND objid > 0 AND granted) holder,
+        pg_stat_get_activity(holder.pid) a
+    WHERE a.wait_event_type = 'Client' AND a.state_change < clock_timestamp() - interval '3 s'
+        AND a.datid = (SELECT oid FROM pg_database WHERE datname = current_database())
+        AND pg_get_userbyid(a.usesysid) = current_user;
+END $$;
+
 CREATE FUNCTION heartbeat(its_id text, its_name text, its_version text, its_start bigint,
     ttl_ms bigint, OUT shards smallint[], OUT epochs bigint[], OUT live_nodes bigint,
     OUT free_shards bigint, OUT config_version bigint)
 LANGUAGE plpgsql AS $$
 BEGIN
+    CALL end_abandoned_writes();
     CALL begin_write(5);
     CALL check_in(its_id, its_name, its_version, its_start, ttl_ms);
     -- Keeps the tallies, which every node polls, down to the endpoints that have work.

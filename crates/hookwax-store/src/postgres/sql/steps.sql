@@ -1,7 +1,7 @@
 -- The steps that writes share.
 --
 -- Each write is one call of one function. So it takes one round trip, keeps no state in the
--- session, and a node that freezes cannot leave a lock held.
+-- session, and ends by itself even if its node freezes.
 --
 -- Locks are advisory, under one class, and always taken in the order of their numbers:
 --   1  held by every write that changes deliveries, except commits

@@ -1,7 +1,10 @@
 //! Leases, fencing and hints.
 
 use std::collections::HashSet;
+use std::sync::mpsc;
 use std::time::Duration;
+
+use tokio::sync::oneshot;
 
 use super::*;
 use crate::support::*;
@@ -73,6 +76,46 @@ async fn a_former_owners_outcome_is_logged_and_changes_nothing_else() {
     );
     let detail = detail(&store, delivery).await;
     assert_eq!((detail.row.status, detail.attempts.len()), (Status::Delivered, 2));
+}
+
+#[tokio::test]
+async fn a_node_that_freezes_in_the_middle_of_a_commit_blocks_nobody() {
+    let (store, place) = fresh().await;
+    let barrier = place.session().await;
+    barrier.batch_execute("BEGIN; LOCK hookwax.tallies").await.unwrap();
+    let ((freeze, frozen), (_thaw, thawed)) = (oneshot::channel(), mpsc::channel::<()>());
+    let url = place.url.clone();
+    std::thread::spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async {
+            let store = PostgresStore::connect(&url).await.unwrap();
+            // Blocking its only thread stops all of the node's connections.
+            let stop = async { frozen.await.map(|()| thawed.recv()) };
+            tokio::select! { _ = pending(&store, "frozen") => {}, _ = stop => {} }
+        });
+    });
+    place.until_connections(1, "wait_event_type = 'Lock'").await;
+    freeze.send(()).unwrap();
+    barrier.batch_execute("COMMIT").await.unwrap();
+
+    assert_eq!(store.acquire(&node("b"), 256, LONG).await.unwrap().len(), 256);
+    pending(&store, "alive").await;
+    assert_eq!(sendable(&store).await, ["frozen", "alive"]);
+}
+
+#[tokio::test]
+async fn a_write_whose_end_never_arrives_is_ended_by_a_heartbeat() {
+    let (store, place) = fresh().await;
+    let lost = place.session().await;
+    lost.batch_execute("BEGIN; SELECT hookwax.dissolve_lines(1, 0, 1)").await.unwrap();
+    let beat = async {
+        loop {
+            store.heartbeat(&node("a"), LONG).await.unwrap();
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+    };
+    tokio::select! { _ = pending(&store, "e1") => {}, () = beat => {} }
+    assert!(lost.batch_execute("COMMIT").await.is_err());
 }
 
 #[tokio::test]

@@ -89,3 +89,13 @@ async fn writes_reads_and_hints_come_back_after_every_connection_is_cut() {
     .await;
     assert_eq!(event_ids(&store, any_event()).await, ["after", "before"]);
 }
+
+#[tokio::test]
+async fn a_nul_in_an_errors_text_or_a_filter_fails_nothing() {
+    let (store, _place) = fresh().await;
+    let delivery = pending(&store, "e1").await;
+    let failure = Some((Cause::Filter, "no key a\0b".into()));
+    assert!(record(&store, at(1), Outcome { failure, ..outcome(delivery, DEAD) }).await);
+    assert_eq!(row(&store, delivery).await.last_error.unwrap(), "no key a\u{fffd}b");
+    assert_eq!(store.event("", "e\u{0}1").await.unwrap(), None);
+}
