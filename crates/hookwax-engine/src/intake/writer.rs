@@ -1,0 +1,257 @@
+//! The group commit. One task takes all that is waiting, new events and finished attempts alike,
+//! into one transaction. It never waits on a timer, so a lone event is as quick as one fsync.
+
+use std::time::Duration;
+
+use hookwax_core::EndpointId;
+use hookwax_store::{
+    self as store, AlertRow, BatchResult, Commit, Committed, NewEvent, Outcome, Stored, Work,
+};
+use rustc_hash::FxHashMap;
+use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
+
+use super::{Reservation, routing};
+use crate::lanes::{Message, Saved};
+use crate::{Caller, Engine, Error, Result};
+
+/// Past these, the rest waits for the next commit, which keeps each one short.
+const MAX_ROWS: usize = 8192;
+const MAX_BYTES: usize = 8 << 20;
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Submission {
+    pub events: Vec<NewEvent>,
+    /// The configuration's version when they were routed.
+    pub routed_at: u64,
+    pub origin: Origin,
+    pub reply: oneshot::Sender<Result<BatchResult>>,
+}
+
+pub(crate) enum Origin {
+    Publisher {
+        caller: Caller,
+        _room: Reservation,
+    },
+    Outbox,
+    /// The events, if anyone subscribes, report this alert.
+    Alert(AlertRow),
+    /// The events come with their one delivery.
+    Test,
+}
+
+impl Origin {
+    pub fn is_routed(&self) -> bool {
+        !matches!(self, Origin::Test)
+    }
+}
+
+pub(crate) enum Job {
+    Events(Submission),
+    /// The permit bounds the outcomes that wait here.
+    Outcome(Outcome, OwnedSemaphorePermit),
+}
+
+pub(crate) struct Writer(pub mpsc::UnboundedSender<Job>);
+
+impl Writer {
+    // Once the writer has stopped, a submission's dropped reply tells its sender, and a delivery
+    // whose outcome is dropped is still pending on disk.
+    pub fn submit(&self, submission: Submission) {
+        drop(self.0.send(Job::Events(submission)));
+    }
+
+    pub fn record(&self, outcome: Outcome, ticket: OwnedSemaphorePermit) {
+        drop(self.0.send(Job::Outcome(outcome, ticket)));
+    }
+}
+
+/// What the next transaction will hold.
+#[derive(Default)]
+struct Group {
+    submissions: Vec<Submission>,
+    outcomes: Vec<Outcome>,
+    tickets: Vec<OwnedSemaphorePermit>,
+    rows: usize,
+    bytes: usize,
+}
+
+impl Group {
+    fn add(&mut self, job: Job) {
+        match job {
+            Job::Events(submission) => {
+                for event in &submission.events {
+                    self.rows += 1 + event.deliveries.len();
+                    self.bytes += event.body.len();
+                }
+                self.submissions.push(submission);
+            }
+            Job::Outcome(outcome, ticket) => {
+                self.rows += 1;
+                self.outcomes.push(outcome);
+                self.tickets.push(ticket);
+            }
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.submissions.is_empty() && self.outcomes.is_empty()
+    }
+}
+
+pub(crate) async fn run(engine: Engine, mut jobs: mpsc::UnboundedReceiver<Job>) {
+    let mut group = Group::default();
+    let mut pause = FIRST_PAUSE;
+    loop {
+        if group.is_empty() {
+            let Some(job) = jobs.recv().await else { return };
+            group = Group::default();
+            group.add(job);
+        }
+        while group.rows < MAX_ROWS && group.bytes < MAX_BYTES {
+            let Ok(job) = jobs.try_recv() else { break };
+            group.add(job);
+        }
+        match commit(&engine, &mut group).await {
+            Ok(()) => pause = FIRST_PAUSE,
+            Err(error) => {
+                // The outcomes stay: it is the write that is tried again, not the sending.
+                refuse(&engine, &mut group, error.into());
+                tokio::time::sleep(pause).await;
+                pause = (pause * 2).min(LONGEST_PAUSE);
+            }
+        }
+    }
+}
+
+async fn commit(engine: &Engine, group: &mut Group) -> store::Result<()> {
+    loop {
+        let config_version = reroute(engine, group);
+        let alerts = group.submissions.iter().filter_map(|submission| match &submission.origin {
+            Origin::Alert(row) => Some(row.clone()),
+            _ => None,
+        });
+        let commit = Commit {
+            now: engine.now(),
+            config_version,
+            alerts_sent: alerts.collect(),
+            batches: group
+                .submissions
+                .iter_mut()
+                .map(|it| std::mem::take(&mut it.events))
+                .collect(),
+            outcomes: std::mem::take(&mut group.outcomes),
+        };
+        match engine.store.commit(&commit).await {
+            Ok(committed) => {
+                announce(engine, group, commit, committed);
+                return Ok(());
+            }
+            Err(error) => {
+                group.outcomes = commit.outcomes;
+                for (submission, events) in group.submissions.iter_mut().zip(commit.batches) {
+                    submission.events = events;
+                }
+                match error {
+                    store::Error::Stale => engine.refresh_config().await?,
+                    error => return Err(error),
+                }
+            }
+        }
+    }
+}
+
+/// Brings each submission up to the configuration in memory, and answers with its version.
+fn reroute(engine: &Engine, group: &mut Group) -> u64 {
+    let registry = engine.config.read();
+    let revoked = group.submissions.extract_if(.., |submission| {
+        if std::mem::replace(&mut submission.routed_at, registry.version) == registry.version {
+            return false;
+        }
+        if submission.origin.is_routed() {
+            submission.events.iter_mut().for_each(|event| routing::route(&registry, event));
+        }
+        matches!(&submission.origin,
+            Origin::Publisher { caller, .. } if !registry.key_is_good(&caller.id, engine.now()))
+    });
+    revoked.for_each(|submission| drop(submission.reply.send(Err(Error::Unauthenticated))));
+    registry.version
+}
+
+/// The commit may have happened all the same, so the lanes look.
+fn refuse(engine: &Engine, group: &mut Group, error: Error) {
+    let mut endpoints = std::collections::BTreeSet::new();
+    for submission in group.submissions.drain(..) {
+        let deliveries = submission.events.iter().flat_map(|event| &event.deliveries);
+        endpoints.extend(deliveries.map(|delivery| delivery.endpoint));
+        drop(submission.reply.send(Err(error.clone())));
+    }
+    (group.rows, group.bytes) = (group.outcomes.len(), 0);
+    endpoints.into_iter().for_each(|id| engine.tell_lane(id, Message::Due(engine.now())));
+}
+
+#[derive(Default)]
+struct News {
+    fresh: Vec<Work>,
+    joined_a_line: bool,
+    saved: Vec<Saved>,
+}
+
+/// Tells the lanes and the publishers what is now on disk.
+fn announce(engine: &Engine, group: &mut Group, commit: Commit, committed: Committed) {
+    let mut news = FxHashMap::<EndpointId, News>::default();
+    let (mut accepted, mut alerts) = (0, false);
+    for (events, result) in commit.batches.into_iter().zip(&committed.batches) {
+        let BatchResult::Stored(stored) = result else { continue };
+        for (event, stored) in
+            events.into_iter().zip(stored).filter(|(_, stored)| !stored.duplicate)
+        {
+            accepted += 1;
+            alerts |= event.alert.is_some();
+            hand_over(event, stored, &mut news);
+        }
+    }
+    for (outcome, applied) in commit.outcomes.iter().zip(committed.applied) {
+        alerts |= !outcome.alerts.is_empty();
+        let saved = Saved { event: outcome.delivery.event, applied, next: outcome.next };
+        news.entry(outcome.delivery.endpoint).or_default().saved.push(saved);
+    }
+    group.tickets.clear();
+    engine.stats.committed(commit.now, accepted, &commit.outcomes);
+    if alerts {
+        engine.alerts_raised.notify_one();
+    }
+    for (id, News { fresh, joined_a_line, saved }) in news {
+        if !saved.is_empty() {
+            engine.tell_lane(id, Message::Saved(saved));
+        }
+        if !fresh.is_empty() {
+            engine.tell_lane(id, Message::Fresh(fresh));
+        }
+        if joined_a_line {
+            engine.tell_lane(id, Message::Due(commit.now));
+        }
+    }
+    for (submission, result) in group.submissions.drain(..).zip(committed.batches) {
+        drop(submission.reply.send(Ok(result)));
+    }
+}
+
+fn hand_over(event: NewEvent, stored: &Stored, news: &mut FxHashMap<EndpointId, News>) {
+    for delivery in event.deliveries {
+        let news = news.entry(delivery.endpoint).or_default();
+        // Only the store knows whose turn it is in a line.
+        if delivery.line.is_some() {
+            news.joined_a_line = true;
+            continue;
+        }
+        news.fresh.push(Work {
+            event: stored.seq,
+            event_id: event.event_id.clone(),
+            body: event.body.clone(),
+            traceparent: event.traceparent.clone(),
+            fault: delivery.fault,
+            ..Work::default()
+        });
+    }
+}
