@@ -1,9 +1,11 @@
 //! The commands, one module each.
 
 mod audit;
+mod backup;
 mod check;
 mod completions;
 mod delivery;
+mod demo;
 mod docs;
 mod endpoint;
 mod event;
@@ -15,7 +17,10 @@ mod migrate;
 mod node;
 mod outbox;
 mod partner;
+#[cfg(test)]
+mod reference;
 mod send;
+mod serve;
 mod signature;
 
 use std::path::PathBuf;
@@ -38,6 +43,10 @@ pub struct Cli {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Run the server
+    Serve(Box<serve::Args>),
+    /// Watch a delivery, a retry, a dead letter and its replay, in about 20 seconds
+    Demo(demo::Args),
     /// Publish one event, or a file of them
     Send(Box<send::Args>),
     /// Manage the URLs that get events
@@ -74,17 +83,22 @@ pub enum Command {
     Listen(listen::Args),
     /// Write the guide for an endpoint's owner
     Docs(docs::Args),
+    /// Copy the SQLite database, even while the server runs
+    Backup(backup::Args),
     /// Print the completion script for a shell
     Completions(completions::Args),
 }
 
 impl Command {
     pub fn usual_log_level(&self) -> LevelFilter {
-        LevelFilter::INFO
+        // The demo's failures are part of its story, and it tells them itself.
+        if matches!(self, Command::Demo(_)) { LevelFilter::OFF } else { LevelFilter::INFO }
     }
 
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
+            Command::Serve(args) => serve::run(*args).await,
+            Command::Demo(args) => demo::run(args).await,
             Command::Send(args) => send::run(*args).await,
             Command::Endpoint(args) => endpoint::run(*args).await,
             Command::Event(args) => event::run(args).await,
@@ -103,6 +117,7 @@ impl Command {
             Command::Check(args) => check::run(args).await,
             Command::Docs(args) => docs::run(args).await,
             Command::Listen(args) => listen::run(args).await,
+            Command::Backup(args) => backup::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }

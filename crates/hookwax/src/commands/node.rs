@@ -1,6 +1,7 @@
 //! `hookwax node`
 
-use crate::client::{self, Paging, v1};
+use crate::client::{self, v1};
+use crate::output::{self, Item};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,10 +14,14 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// List the nodes that are alive
-    List(Paging),
+    List,
 }
 
-pub async fn run(Args { action: Action::List(paging), api }: Args) -> anyhow::Result<()> {
+pub async fn run(Args { action: Action::List, api }: Args) -> anyhow::Result<()> {
+    let mut nodes: Item = api.connect()?.get(&v1(["nodes"])).await?;
+    if api.json {
+        return output::json(&nodes);
+    }
     let columns = ["id", "name", "version", "shards", "started_at", "seen_at"];
-    paging.print(&api, v1(["nodes"]), &columns).await
+    output::columns(&columns, &nodes.take::<Vec<Item>>("items")?)
 }

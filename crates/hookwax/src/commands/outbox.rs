@@ -34,7 +34,7 @@ enum Action {
 pub async fn run(Args { action, api }: Args) -> anyhow::Result<()> {
     match action {
         Action::List(paging) => {
-            let columns = ["id", "created_at", "event_id", "event_type", "partner", "refusal"];
+            let columns = ["id", "created_at", "event_id", "event_type", "partner", "reason"];
             paging.print(&api, v1(["outbox"]), &columns).await
         }
         Action::Retry { id } => {

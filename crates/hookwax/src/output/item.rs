@@ -44,7 +44,7 @@ impl Item {
 
     /// Prints the item for a script, or `sentence` for a person.
     pub fn report(&self, as_json: bool, sentence: impl std::fmt::Display) -> anyhow::Result<()> {
-        if as_json { json(self) } else { say(super::printable(&sentence.to_string())) }
+        super::report(as_json, self, sentence)
     }
 }
 

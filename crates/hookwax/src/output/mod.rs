@@ -87,6 +87,15 @@ pub fn data(bytes: &[u8]) -> anyhow::Result<()> {
     write(printable_lines(String::from_utf8_lossy(bytes)).as_bytes())
 }
 
+/// Prints `value` for a script, or one sentence for a person.
+pub fn report(
+    as_json: bool,
+    value: &impl serde::Serialize,
+    sentence: impl Display,
+) -> anyhow::Result<()> {
+    if as_json { json(value) } else { say(printable(&sentence.to_string())) }
+}
+
 /// `1 event`, `2 events`.
 pub fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })

@@ -2,12 +2,24 @@
 
 use std::collections::BTreeMap;
 
+use indicatif::{ProgressBar, ProgressFinish};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Filter;
-use crate::client::{Client, v1};
-use crate::output::{Confirm, Item, Usage, counted};
+use crate::client::{Client, Route, v1};
+use crate::output::{Confirm, Item, Usage, counted, report};
+
+const STEP: u32 = 10_000;
+
+#[derive(serde::Deserialize, serde::Serialize)]
+struct Count {
+    matched: u64,
+    changed: u64,
+    dry_run: bool,
+    #[serde(skip_serializing)]
+    next: Option<String>,
+}
 
 pub enum Revision {
     /// With corrected data, perhaps.
@@ -59,24 +71,45 @@ impl Selection {
         }
         let mut request = Value::from_iter(fields);
         request["all"] = json!(self.all);
-        let mut ask = async |dry_run: bool| {
-            request["dry_run"] = json!(dry_run);
-            client.post::<Item>(&v1(["deliveries", call]), &request).await
-        };
-        let these = |answer: &Item, field: &str| {
-            let (one, many) = (format!("{status} delivery"), format!("{status} deliveries"));
-            anyhow::Ok(counted(answer.text(field).parse()?, &one, &many))
-        };
+        let (one, many) = (format!("{status} delivery"), format!("{status} deliveries"));
+        let route = v1(["deliveries", call]);
         if self.dry_run || !self.confirm.yes {
-            let found = ask(true).await?;
-            let matched = these(&found, "matched")?;
-            if self.dry_run || found.text("matched") == "0" {
-                return found
-                    .report(as_json, format_args!("Found {matched}; nothing was changed."));
+            let found = in_steps(client, &route, request.clone(), true).await?;
+            let matched = counted(found.matched, &one, &many);
+            if self.dry_run || found.matched == 0 {
+                return report(
+                    as_json,
+                    &found,
+                    format_args!("Found {matched}; nothing was changed."),
+                );
             }
             self.confirm.ask(&format!("{verb} {matched}?"))?;
         }
-        let answer = ask(false).await?;
-        answer.report(as_json, format_args!("{done} {}.", these(&answer, "changed")?))
+        let total = in_steps(client, &route, request, false).await?;
+        report(as_json, &total, format_args!("{done} {}.", counted(total.changed, &one, &many)))
+    }
+}
+
+/// Short calls show progress, and outlast no proxy's timeout.
+async fn in_steps(
+    client: &Client,
+    route: &Route,
+    mut request: Value,
+    dry_run: bool,
+) -> anyhow::Result<Count> {
+    (request["dry_run"], request["limit"]) = (json!(dry_run), json!(STEP));
+    let progress = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let mut total = Count { matched: 0, changed: 0, dry_run, next: None };
+    loop {
+        let step: Count =
+            client.post(route, &request).await.map_err(|error| match total.changed {
+                0 => error,
+                changed => error.context(format!("stopped after changing {changed}")),
+            })?;
+        total.matched += step.matched;
+        total.changed += step.changed;
+        let Some(next) = step.next else { return Ok(total) };
+        request["after"] = json!(next);
+        progress.set_message(format!("{} so far", total.matched));
     }
 }

@@ -82,7 +82,13 @@ enum Action {
         overlap: Option<Duration>,
     },
     /// Send it an event of type hookwax.test
-    Test(Which),
+    Test {
+        #[command(flatten)]
+        which: Which,
+        /// Use the catalogue's example of this event type as its data
+        #[arg(long, value_name = "TYPE")]
+        example_of: Option<String>,
+    },
     /// Send it the stored events that it never got
     Backfill {
         #[command(flatten)]
@@ -143,7 +149,7 @@ pub async fn run(Args { action, partner, api }: Args) -> anyhow::Result<()> {
         }
         Action::List(paging) => {
             let columns =
-                ["id", "name", "partner", "state", "url", "event_types", "pending", "dead"];
+                ["id", "name", "partner", "status", "url", "event_types", "failing_since"];
             paging.print(&api, v1(["endpoints"]).with("partner", partner), &columns).await
         }
         Action::Get(which) => {
@@ -175,17 +181,31 @@ pub async fn run(Args { action, partner, api }: Args) -> anyhow::Result<()> {
             let answer = post(&id, "rotate-secret", body).await?;
             show_secret(&answer, "Rotated the secret of", &id, secret.is_none(), api.json)
         }
-        Action::Test(which) => post(&id(which).await?, "test", json!({})).await?.show(api.json),
+        Action::Test { which, example_of } => {
+            let sent = post(&id(which).await?, "test", json!({"example_of": example_of})).await?;
+            let show = format!("hookwax delivery show {}", sent.text("delivery_id"));
+            sent.report(
+                api.json,
+                format_args!("A test event is on its way. For the answer: {show}"),
+            )
+        }
         Action::Backfill { which, since, until, dry_run, confirm } => {
             let id = id(which).await?;
             let ask = async |dry_run: bool| {
                 let body = json!({"since": since, "until": until, "dry_run": dry_run});
                 let answer = post(&id, "backfill", body).await?;
-                anyhow::Ok((counted(answer.text("count").parse()?, "event", "events"), answer))
+                anyhow::Ok((
+                    counted(
+                        answer.text(if dry_run { "matched" } else { "added" }).parse()?,
+                        "event",
+                        "events",
+                    ),
+                    answer,
+                ))
             };
             if dry_run || !confirm.yes {
                 let (events, answer) = ask(true).await?;
-                if dry_run || answer.text("count") == "0" {
+                if dry_run || answer.text("matched") == "0" {
                     return answer
                         .report(api.json, format_args!("Found {events}; nothing was sent."));
                 }

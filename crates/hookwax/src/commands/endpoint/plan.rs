@@ -89,7 +89,12 @@ impl Wanted {
             let retry = Some(settings.retry());
             Map::deserialize(json!(Settings { retry, public_key: None, ..settings }))
         };
-        let now = comparable(Settings::deserialize(endpoint)?)?;
+        // The API shows these two in another shape than the settings have.
+        let mut saved = endpoint.clone();
+        saved["client_certificate"] = endpoint["client_certificate"]["certificate"].clone();
+        saved["header_names"] =
+            endpoint["headers"].as_object().into_iter().flat_map(Map::keys).cloned().collect();
+        let now = comparable(Settings::deserialize(saved)?)?;
         let differing =
             comparable(self.settings.clone())?.into_iter().filter(|(field, to)| now[field] != *to);
         Ok(differing.map(|(field, to)| Change { from: now[&field].clone(), field, to }).collect())
