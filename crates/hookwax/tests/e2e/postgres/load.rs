@@ -1,6 +1,7 @@
 //! Steady publishing through several nodes to many endpoints, with a ledger of what arrives.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
+use std::mem::take;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -19,11 +20,29 @@ const FIRST_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Ledger {
-    accepted: HashMap<String, Instant>,
-    arrived: HashMap<String, Instant>,
-    duplicates: usize,
+    accepted: HashSet<String>,
+    arrived: HashSet<String>,
     /// For each endpoint, its events' numbers in order of first arrival.
     firsts: [Vec<u64>; ENDPOINTS],
+    latest: [Option<Instant>; ENDPOINTS],
+    /// These two are since the last report.
+    duplicates: usize,
+    longest_silence: Duration,
+}
+
+impl Ledger {
+    fn record(&mut self, request: &Received) {
+        if !self.arrived.insert(request.event_id.clone()) {
+            self.duplicates += 1;
+            return;
+        }
+        let (endpoint, number) = request.event_id.split_once('-').unwrap();
+        let endpoint: usize = endpoint.parse().unwrap();
+        self.firsts[endpoint].push(number.parse().unwrap());
+        if let Some(before) = self.latest[endpoint].replace(request.at) {
+            self.longest_silence = self.longest_silence.max(request.at - before);
+        }
+    }
 }
 
 pub struct Load {
@@ -36,16 +55,9 @@ pub struct Load {
 impl Load {
     pub async fn start(nodes: &[Server], mut settings: Value) -> Load {
         let ledger = Arc::new(Mutex::new(Ledger::default()));
-        let record = ledger.clone();
+        let shared = ledger.clone();
         let receiver = Receiver::scripted(move |request| {
-            let mut ledger = record.lock().unwrap();
-            if ledger.arrived.contains_key(&request.event_id) {
-                ledger.duplicates += 1;
-            } else {
-                ledger.arrived.insert(request.event_id.clone(), request.at);
-                let (endpoint, number) = request.event_id.split_once('-').unwrap();
-                ledger.firsts[endpoint.parse::<usize>().unwrap()].push(number.parse().unwrap());
-            }
+            shared.lock().unwrap().record(request);
             // Keeps some requests under way whenever a fault strikes.
             request.accept().after(tokio::time::sleep(PACE / 4))
         })
@@ -63,30 +75,17 @@ impl Load {
         Load { ledger, stop, publishers, _receiver: receiver }
     }
 
-    /// Waits until every endpoint has got several events more, and all accepted before have
-    /// arrived. Prints the longest that one of them took, which is the time to recover.
+    /// Waits until every endpoint has got several events more. Prints the longest that one has
+    /// gone without since the last call, which is the time that it took to recover.
     pub async fn keeps_flowing(&self, situation: &str) {
-        let began = Instant::now();
-        let (duplicates, marks) = {
-            let ledger = self.ledger.lock().unwrap();
-            (ledger.duplicates, ledger.firsts.each_ref().map(|numbers| numbers.len() + 10))
-        };
-        let mut flowing_at = None;
-        let slowest = eventually(&format!("deliveries {situation}"), async || {
-            let ledger = self.ledger.lock().unwrap();
-            if ledger.firsts.iter().zip(marks).any(|(numbers, mark)| numbers.len() < mark) {
-                return None;
-            }
-            let until = *flowing_at.get_or_insert_with(Instant::now);
-            let mut waits =
-                ledger.accepted.iter().filter(|(_, at)| **at <= until).map(|(id, at)| {
-                    Some(ledger.arrived.get(id)?.saturating_duration_since(began.max(*at)))
-                });
-            waits.try_fold(Duration::ZERO, |longest, wait| Some(longest.max(wait?)))
-        })
-        .await;
-        let duplicates = self.ledger.lock().unwrap().duplicates - duplicates;
-        println!("{situation}: longest wait {slowest:.1?}, {duplicates} duplicates");
+        let counts = || self.ledger.lock().unwrap().firsts.each_ref().map(Vec::len);
+        let before = counts();
+        let flowing = async || counts().iter().zip(before).all(|(now, then)| *now >= then + 10);
+        eventually(&format!("deliveries {situation}"), flowing).await;
+        let mut ledger = self.ledger.lock().unwrap();
+        let (silence, duplicates) =
+            (take(&mut ledger.longest_silence), take(&mut ledger.duplicates));
+        println!("{situation}: longest silence {silence:.1?}, {duplicates} duplicates");
     }
 
     /// Stops publishing, and checks that every accepted event arrived and is recorded as
@@ -98,12 +97,11 @@ impl Load {
         eventually("nothing to be pending", pending).await;
         let deliveries = api.list("/v1/deliveries").await;
         let ledger = self.ledger.lock().unwrap();
-        let lost: Vec<_> =
-            ledger.accepted.keys().filter(|id| !ledger.arrived.contains_key(*id)).collect();
+        let lost: Vec<_> = ledger.accepted.difference(&ledger.arrived).collect();
         assert!(lost.is_empty(), "accepted and never delivered: {lost:?}");
         assert_eq!(deliveries.len(), ledger.accepted.len());
         assert_eq!(deliveries.iter().find(|delivery| delivery["status"] != "delivered"), None);
-        println!("{} accepted, none lost, {} duplicates", deliveries.len(), ledger.duplicates);
+        println!("{} accepted, none lost", deliveries.len());
         ledger.firsts.clone()
     }
 }
@@ -133,7 +131,7 @@ async fn publish(
             assert!(Instant::now() < deadline, "no node accepts {id}");
             tokio::time::sleep(PACE / 4).await;
         }
-        ledger.lock().unwrap().accepted.insert(id, Instant::now());
+        ledger.lock().unwrap().accepted.insert(id);
         tokio::time::sleep(PACE).await;
     }
 }

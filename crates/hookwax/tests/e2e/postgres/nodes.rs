@@ -21,6 +21,17 @@ async fn five_nodes_can_start_at_once_on_an_empty_database() {
 }
 
 #[tokio::test]
+async fn a_node_that_stops_gives_up_its_shards_without_waiting_for_them_to_expire() {
+    let mut node = Server::start(Backend::Postgres).await;
+    balanced(&node, 1).await;
+    node.stop().await.ok();
+    // No other node is there to clear an expired lease.
+    let database = node.postgres.as_ref().unwrap().connect().await;
+    let held = "SELECT FROM hookwax.leases WHERE node IS NOT NULL";
+    eventually("free shards", async || database.query(held, &[]).await.unwrap().is_empty()).await;
+}
+
+#[tokio::test]
 async fn an_event_published_after_an_endpoints_201_reaches_it_from_any_node() {
     let (nodes, receiver) = (two_nodes().await, Receiver::start().await);
     for round in 0..20 {

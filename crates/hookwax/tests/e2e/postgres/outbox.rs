@@ -42,7 +42,7 @@ async fn a_refused_row_is_kept_shown_and_alerted_and_holds_up_nothing() {
     assert_eq!(on_call.wait_for(1).await[0].json()["event_type"], "hookwax.outbox.refused");
     let refused = server.list("/v1/outbox").await;
     assert_eq!(refused.len(), 1);
-    assert!(refused[0]["refusal"].as_str().unwrap().contains("event_id"), "{refused:?}");
+    assert!(refused[0]["reason"].as_str().unwrap().contains("event_id"), "{refused:?}");
 
     let mend = "UPDATE hookwax.outbox SET event_id = 'mended' WHERE refusal IS NOT NULL";
     application.batch_execute(mend).await.unwrap();
