@@ -19,7 +19,7 @@ use crate::lanes::{Lanes, Leases};
 use crate::sender::Target;
 use crate::stats::Stats;
 use crate::transport::Transport;
-use crate::{Caller, Clock, Parts, Random, Result, Settings, StartError, Tracer};
+use crate::{Caller, Clock, Parts, Random, Result, Scheduler, Settings, StartError, Tracer};
 
 const DRAIN_POLL: Duration = Duration::from_millis(5);
 const LAST_WRITES: Duration = Duration::from_secs(1);
@@ -34,6 +34,7 @@ pub struct Shared {
     pub(crate) transport: Arc<dyn Transport>,
     clock: Arc<dyn Clock>,
     pub(crate) random: Arc<dyn Random>,
+    scheduler: Arc<dyn Scheduler>,
     pub(crate) tracer: Option<Arc<dyn Tracer>>,
     pub(crate) node: Node,
     pub(crate) configured_key: Caller,
@@ -63,7 +64,7 @@ impl std::ops::Deref for Engine {
 impl Engine {
     /// Once this returns, events can be published, and what was pending is on its way.
     pub async fn start(parts: Parts, settings: Settings) -> Result<Engine, StartError> {
-        let Parts { store, transport, clock, random, tracer } = parts;
+        let Parts { store, transport, clock, random, scheduler, tracer } = parts;
         let (jobs, job_queue) = mpsc::unbounded_channel();
         let (hints, hint_queue) = mpsc::unbounded_channel();
         let configured_key = Caller::configured(&settings.api_key.0, clock.now())?;
@@ -92,6 +93,7 @@ impl Engine {
             transport,
             clock,
             random,
+            scheduler,
             tracer,
         }));
         engine.refresh_config().await?;
@@ -158,13 +160,13 @@ impl Engine {
 
     pub(crate) fn spawn(&self, task: impl Future<Output: Send> + Send + 'static) {
         let halted = self.halted.clone();
-        tokio::spawn(async move {
+        self.scheduler.spawn(Box::pin(async move {
             tokio::select! {
                 biased;
                 () = halted.cancelled() => {}
                 _ = task => {}
             }
-        });
+        }));
     }
 
     /// Goes nowhere if the database is not shared.

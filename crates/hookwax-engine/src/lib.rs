@@ -25,4 +25,4 @@ pub use ops::{Caller, generate_api_key};
 pub use settings::{Parts, Settings};
 pub use trace::{Span, SpanKind, Tracer};
 pub use vault::{BadMasterKey, MasterKey};
-pub use world::{Clock, Random, SystemClock, SystemRandom};
+pub use world::{Clock, Random, Scheduler, SystemClock, SystemRandom};

@@ -8,7 +8,8 @@ use hookwax_core::guard::Guard;
 use hookwax_store::Store;
 
 use crate::transport::Transport;
-use crate::{Clock, MasterKey, Random, SystemClock, SystemRandom, Tracer};
+use crate::world::TokioScheduler;
+use crate::{Clock, MasterKey, Random, Scheduler, SystemClock, SystemRandom, Tracer};
 
 /// The outside world.
 pub struct Parts {
@@ -16,6 +17,7 @@ pub struct Parts {
     pub transport: Arc<dyn Transport>,
     pub clock: Arc<dyn Clock>,
     pub random: Arc<dyn Random>,
+    pub scheduler: Arc<dyn Scheduler>,
     pub tracer: Option<Arc<dyn Tracer>>,
 }
 
@@ -27,6 +29,7 @@ impl Parts {
             transport,
             clock: Arc::new(SystemClock),
             random: Arc::new(SystemRandom),
+            scheduler: Arc::new(TokioScheduler),
             tracer: None,
         }
     }

@@ -1,7 +1,8 @@
-//! The clock and the dice, handed in so that a simulation can run the engine.
+//! The clock, the dice and the scheduler, handed in so that a simulation can run the engine.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use futures_util::future::BoxFuture;
 use hookwax_core::Time;
 
 /// The time of day. Waiting is left to tokio, whose clock a test can pause.
@@ -23,6 +24,19 @@ impl dyn Random {
 
     pub(crate) fn number(&self) -> u64 {
         u64::from_le_bytes(self.bytes())
+    }
+}
+
+/// Runs the engine's tasks. A simulation stops polling them to freeze a node.
+pub trait Scheduler: Send + Sync + 'static {
+    fn spawn(&self, task: BoxFuture<'static, ()>);
+}
+
+pub(crate) struct TokioScheduler;
+
+impl Scheduler for TokioScheduler {
+    fn spawn(&self, task: BoxFuture<'static, ()>) {
+        tokio::spawn(task);
     }
 }
 

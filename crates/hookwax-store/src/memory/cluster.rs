@@ -73,6 +73,16 @@ impl Tables {
         self.cluster.epochs.get(&shard).copied().unwrap_or(0)
     }
 
+    /// The node whose lease on the shard has not expired.
+    pub fn owner(&self, shard: Shard) -> Option<&Node> {
+        let mut alive = self.cluster.members.values().filter(|it| it.expires > Instant::now());
+        alive.find(|it| it.leases.iter().any(|lease| lease.shard == shard)).map(|it| &it.node)
+    }
+
+    pub fn outbox_is_empty(&self) -> bool {
+        self.cluster.outbox.is_empty()
+    }
+
     /// As an application's own transaction would. The caller chooses a new `id`.
     pub fn publish(&mut self, row: OutboxRow) {
         self.cluster.outbox.insert(row.id, row);

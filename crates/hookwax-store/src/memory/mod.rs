@@ -59,8 +59,7 @@ pub struct Delivery {
 /// The way from one node to the database, where a simulation puts its delays and faults.
 #[async_trait]
 pub trait Link: Send + Sync + 'static {
-    /// Awaited on each call's way there, and again on its way back.
-    async fn travel(&self) -> Result<()> {
+    async fn travel(&self, _leg: Leg) -> Result<()> {
         Ok(())
     }
 
@@ -72,6 +71,13 @@ pub trait Link: Send + Sync + 'static {
     fn carries_hint(&self) -> bool {
         true
     }
+}
+
+/// A call that fails on its way back has been carried out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Leg {
+    There,
+    Back,
 }
 
 /// A link on which nothing goes wrong.
@@ -105,9 +111,9 @@ impl Database {
 
 impl MemoryStore {
     async fn call<T>(&self, work: impl FnOnce(&mut Tables) -> T) -> Result<T> {
-        self.link.travel().await?;
+        self.link.travel(Leg::There).await?;
         let answer = work(&mut self.database.tables());
-        self.link.travel().await?;
+        self.link.travel(Leg::Back).await?;
         Ok(answer)
     }
 }
