@@ -69,6 +69,15 @@ impl Args {
     }
 }
 
+/// A command whose subcommands all call the API.
+#[derive(clap::Args)]
+pub struct Group<Action: clap::Subcommand> {
+    #[command(subcommand)]
+    pub action: Action,
+    #[command(flatten)]
+    pub api: Args,
+}
+
 /// A call's path and query. Each part is percent-encoded, so an id can hold anything.
 #[derive(Clone)]
 pub struct Route {

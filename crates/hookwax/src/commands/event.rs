@@ -7,16 +7,10 @@ use crate::client::{self, Paging, v1};
 use crate::output::{self, Confirm, Item};
 use crate::settings;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    api: client::Args,
-}
+pub type Args = client::Group<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List events, newest first
     List {
         /// Only events of this type
@@ -50,7 +44,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Which {
+pub struct Which {
     /// The event's id
     event_id: String,
     /// The partner that the event belongs to

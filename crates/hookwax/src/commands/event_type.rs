@@ -7,16 +7,10 @@ use crate::client::{self, Paging, v1};
 use crate::output::Item;
 use crate::settings;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    api: client::Args,
-}
+pub type Args = client::Group<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Add a type to the catalogue, or replace its entry
     #[command(alias = "put", alias = "create")]
     Set {
@@ -41,7 +35,7 @@ enum Action {
 }
 
 #[derive(clap::Args, serde::Serialize)]
-struct Entry {
+pub struct Entry {
     /// What the event means, for partners
     #[arg(long, value_name = "TEXT")]
     #[serde(skip_serializing_if = "Option::is_none")]

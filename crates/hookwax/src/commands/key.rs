@@ -3,16 +3,10 @@
 use crate::client::{self, Paging, v1};
 use crate::output::{self, Item};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    api: client::Args,
-}
+pub type Args = client::Group<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Make a key, which is shown this once
     Create(NewKey),
     /// List the keys
@@ -26,7 +20,7 @@ enum Action {
 }
 
 #[derive(clap::Args, serde::Serialize)]
-struct NewKey {
+pub struct NewKey {
     /// Who or what will use it, as the audit log should say
     name: String,
     /// What it may do

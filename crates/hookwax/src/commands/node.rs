@@ -3,16 +3,10 @@
 use crate::client::{self, v1};
 use crate::output::{self, Item};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    api: client::Args,
-}
+pub type Args = client::Group<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List the nodes that are alive
     List,
 }

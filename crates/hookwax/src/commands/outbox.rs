@@ -5,16 +5,10 @@ use serde_json::json;
 use crate::client::{self, Paging, v1};
 use crate::output::{Confirm, Item};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    api: client::Args,
-}
+pub type Args = client::Group<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List the refused rows, each with its reason
     List(Paging),
     /// Try a refused row again

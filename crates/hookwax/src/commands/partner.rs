@@ -8,16 +8,10 @@ use crate::client::{self, Paging, v1, without_nulls};
 use crate::output::{Confirm, Item};
 use crate::settings;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    api: client::Args,
-}
+pub type Args = client::Group<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Make a link to the portal, where a partner manages its own endpoints and deliveries
     Link {
         /// The partner's name

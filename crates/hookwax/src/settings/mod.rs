@@ -75,12 +75,9 @@ pub fn declare(command: Command) -> Command {
         Some(if secret.get_env().is_some() { twin.env("") } else { twin })
     };
     let twins: Vec<Arg> = command.get_arguments().filter(|a| is_secret(a)).flat_map(twin).collect();
-    let name_variable = |arg: Arg| match arg.get_env().and(arg.get_long()) {
-        Some(flag) => {
-            let variable = format!("HOOKWAX_{}", flag.to_uppercase().replace('-', "_"));
-            arg.env(variable).hide_env_values(true)
-        }
-        None => arg,
+    let name_variable = |arg: Arg| {
+        let variable = format!("{}{}", environment::PREFIX, key_of(&arg).to_uppercase());
+        if arg.get_env().is_some() { arg.env(variable).hide_env_values(true) } else { arg }
     };
     command.args(twins).mut_args(name_variable).mut_subcommands(declare)
 }
@@ -210,5 +207,8 @@ fn why_refused(arg: &Arg, value: &OsString, error: &clap::Error) -> String {
 /// The known name that `name` is probably a slip for.
 fn likely_meant(name: &str, known: impl Iterator<Item = String>) -> Option<String> {
     let scored = known.map(|known| (strsim::damerau_levenshtein(name, &known), known));
-    scored.min().filter(|(distance, _)| *distance <= 2).map(|(_, known)| known)
+    scored
+        .min()
+        .filter(|(distance, known)| *distance <= 2.min(known.len() / 4))
+        .map(|(_, known)| known)
 }

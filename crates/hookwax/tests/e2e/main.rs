@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod support;
+mod command_line;
 mod gate;
 mod postgres;
 mod receiving;

@@ -25,16 +25,10 @@ pub struct Args {
     rest: DeadArgs,
 }
 
-#[derive(clap::Args)]
-pub struct DeadArgs {
-    #[command(subcommand)]
-    action: Action,
-    #[command(flatten)]
-    api: client::Args,
-}
+pub type DeadArgs = client::Group<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List them, newest first
     List {
         #[command(flatten)]

@@ -55,7 +55,13 @@ pub async fn run(client: &Client, args: Args, as_json: bool) -> anyhow::Result<(
     let step = |it| Step::new(it, by_name.get(&(Some(&it.name), it.partner.as_deref())).copied());
     let mut steps = wanted.iter().map(step).collect::<anyhow::Result<Vec<_>>>()?;
 
-    let show = |text: String| if as_json { Ok(output::note(text)) } else { output::say(text) };
+    let show = |text: String| {
+        if !as_json {
+            return output::say(text);
+        }
+        output::note(text);
+        Ok(())
+    };
     steps.iter().flat_map(Step::describe).try_for_each(|line| show(printable(&line).into()))?;
     let count = |action| steps.iter().filter(|step| step.action == action).count();
     let (new, changed) = (count(Action::Create), count(Action::Update));

@@ -82,6 +82,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let connections = args.connections.into();
     let result = upload::upload(&publisher, source, connections, &progress, &mut totals).await;
     progress.finish_and_clear();
+    if result.is_ok() && totals.accepted == 0 {
+        output::note(format_args!("warning: {name} holds no events"));
+    }
     let reported = report(&totals, args.api.json);
     result.context(name).and(reported)
 }

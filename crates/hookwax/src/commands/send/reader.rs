@@ -95,6 +95,7 @@ impl<R: Read> Reader<R> {
                 ([b',', ..], AfterItem) => self.place = AfterComma,
                 ([b']', ..], ArrayStart | AfterItem) => self.place = Outside,
                 (_, AfterItem) => bail!("expected , or ] after an event"),
+                ([b']', ..], AfterComma) => bail!("a comma stands before the closing ]"),
                 ([b'{', ..], _) => return Ok(true),
                 _ => bail!("expected an event: a JSON object, in UTF-8"),
             }
@@ -167,6 +168,7 @@ mod tests {
             ),
             ("[{},\n{}", "line 2: the array has no closing ]"),
             ("[{}\n{}]", "line 2: expected , or ] after an event"),
+            ("[{},\n]", "line 2: a comma stands before the closing ]"),
             ("{}\n42", "line 2: expected an event: a JSON object, in UTF-8"),
         ] {
             assert_eq!(format!("{:#}", events(text.as_bytes()).unwrap_err()), expected);

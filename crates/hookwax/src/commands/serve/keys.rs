@@ -56,7 +56,11 @@ pub fn saved_master_keys(
 /// Ends a rotation. The old key is kept under another name, since older backups need it.
 pub fn retire_previous_master_key(dir: &Path) -> anyhow::Result<()> {
     let previous = dir.join(PREVIOUS_MASTER_KEY);
-    if previous.exists() {
+    let Some(key) = data_dir::read_key(&previous)? else { return Ok(()) };
+    // The two are the same if a crash came before the new key was saved.
+    if data_dir::read_key(&dir.join(MASTER_KEY))? == Some(key) {
+        std::fs::remove_file(&previous)?;
+    } else {
         let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
         let retired = dir.join(format!("{MASTER_KEY}.until-{now}"));
         std::fs::rename(&previous, &retired)
