@@ -66,3 +66,11 @@ stop_services() {
   kill "$(cat "$SERVICES/redis.pid")"
   rm -rf "$SERVICES"
 }
+
+# nginx and the hand-built peer, which the benchmark measures beside Hookwax.
+need_bench_tools() {
+  need_apt nginx nginx-light
+  need_node24
+  export PATH=$PATH:/usr/sbin
+  npm ci --prefix bench/peer --ignore-scripts --no-audit --no-fund --silent
+}
