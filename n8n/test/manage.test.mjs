@@ -60,13 +60,14 @@ test('an endpoint is made with every setting, found, changed, paused, resumed an
 		timeout_ms: 2000,
 	};
 	const typed = { event_types: 'a.*, b', retry_statuses: '404, 409', headers: '{"X-Team":"x"}' };
+	const secret = `whsec_${btoa('x'.repeat(32))}`;
 	const { url } = await startReceiver();
-	const settings = { ...same, ...typed, secret: 'kept' };
+	const settings = { ...same, ...typed, secret };
 	const [made] = await operate('endpoint', 'create', { url, settings });
 	const endpoint = byId(made.id);
 	const stored = () => hookwax.call('GET', `/v1/endpoints/${made.id}`);
 
-	const wanted = { ...same, event_types: ['a.*', 'b'], retry_statuses: [404, 409], secret: 'kept' };
+	const wanted = { ...same, event_types: ['a.*', 'b'], retry_statuses: [404, 409], secret };
 	assert.deepEqual(pick(made, wanted), wanted);
 	assert.deepEqual(Object.keys(made.headers), ['X-Team']);
 	const listed = await operate('endpoint', 'getAll', {

@@ -185,3 +185,19 @@ test('a 200 from something that is not Hookwax is not taken for acceptance', asy
 
 	assert.match(run.error.message, /check the Server URL/);
 });
+
+test('a bad credential sends every item to the error output', async () => {
+	const credentials = await n8n.credential('hookwaxApi', { url: 'no-scheme', apiKey: 'key' });
+	const workflow = await deploy(
+		{ eventType: 't' },
+		{ credentials, onError: 'continueErrorOutput' },
+	);
+
+	const run = await n8n.run(workflow, [{}, {}]);
+
+	assert.deepEqual(run.json('Hookwax'), []);
+	assert.equal(
+		run.json('Hookwax', 1).filter(({ error }) => /Server URL must/.test(error)).length,
+		2,
+	);
+});

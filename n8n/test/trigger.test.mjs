@@ -103,7 +103,7 @@ test('listening for a test event uses a temporary endpoint and leaves the real o
 
 test('with the gate in front, copies that reach n8n processes apart start one execution', async (t) => {
 	// Two triggers have two memories, as two webhook processes would. The gate is what they share.
-	const options = { signedPath: '/hooks' };
+	const options = { signedPath: '/hooks', allowHttp: true };
 	const workflows = [
 		await deploy({ source: 'secret', options }),
 		await deploy({ source: 'secret', options }),

@@ -10,7 +10,7 @@ import { testSecret } from '../shared/secret';
 import * as deadLetter from './deadLetter';
 import * as endpoint from './endpoint';
 import * as event from './event';
-import { Item, output } from './item';
+import { Item, orError, output } from './item';
 import { pickLists } from './pickLists';
 import * as request from './request';
 
@@ -68,6 +68,9 @@ export class Hookwax implements INodeType {
 		if (!operation) {
 			throw new NodeOperationError(this.getNode(), `Unknown operation "${name}" on "${resource}"`);
 		}
-		return [output(this, await operation(this, Item.all(this)))];
+		const items = Item.all(this);
+		// If this threw in a node that is set to go on, n8n would pass the input on as if it were sent.
+		const results = await orError(() => operation(this, items));
+		return [output(this, results instanceof Error ? items.map(() => results) : results)];
 	}
 }

@@ -54,6 +54,13 @@ export class Item {
 		return this.has(name) ? this.text(name, label) : undefined;
 	}
 
+	optionalNumber(name: string, label: string): number | undefined {
+		if (!this.has(name)) return undefined;
+		const value = Number(this.text(name, label));
+		if (!(value >= 0)) throw this.error(`${label} must be a number, 0 or more`);
+		return value;
+	}
+
 	/** An id as one segment of a URL's path. */
 	segment(name: string, label: string): string {
 		const id = this.text(name, label);
@@ -64,8 +71,9 @@ export class Item {
 	/** RFC 3339. n8n's date picker gives no offset, and means the workflow's time zone. */
 	optionalTime(name: string, label: string): string | undefined {
 		if (!this.has(name)) return undefined;
-		const value = this.value(name);
-		const text = value instanceof Date ? value.toISOString() : this.text(name, label);
+		// An expression such as `$now` gives a date object.
+		const date = this.value(name) as { toJSON?: () => string } | null;
+		const text = date?.toJSON?.() ?? this.text(name, label);
 		if (!/^\d{4}-\d\d-\d\d([T ][\d:.]+)?$/.test(text)) return text;
 		const local = `{{ DateTime.fromISO('${text.replace(' ', 'T')}').toISO() }}`;
 		return String(this.context.evaluateExpression(local, this.index) ?? text);
@@ -94,8 +102,8 @@ export class Item {
 	}
 
 	/** How many results a Get Many operation is to return. */
-	limit(): number {
-		return this.value('returnAll') ? Infinity : Number(this.value('limit'));
+	limit(): number | undefined {
+		return this.value('returnAll') ? undefined : this.optionalNumber('limit', 'Limit');
 	}
 
 	error(message: string): NodeOperationError {

@@ -96,7 +96,7 @@ export class HookwaxTrigger implements INodeType {
 						default: false,
 						displayOptions: { show: { '/source': ['secret'] } },
 						description:
-							'Whether to accept requests from other machines without HTTPS, as from a gate on a private network',
+							'Whether to accept requests that came without HTTPS, as on a private network. Those straight from this machine always may.',
 					},
 					{
 						displayName: 'Include Raw Body',

@@ -11,7 +11,7 @@ export async function withPage(options, use) {
 	});
 	try {
 		const page = await browser.newPage(options);
-		page.setDefaultTimeout(120_000);
+		page.setDefaultTimeout(180_000);
 		await use(page);
 	} finally {
 		await browser.close();

@@ -34,7 +34,7 @@ export async function startN8n(dir, env = {}) {
 			N8N_LISTEN_ADDRESS: '127.0.0.1',
 			N8N_PORT: port,
 			N8N_RUNNERS_BROKER_PORT: await freePort(),
-			WEBHOOK_URL: `${n8n.url}/`,
+			N8N_WEBHOOK_URL: `${n8n.url}/`,
 			N8N_DISABLED_MODULES: 'mcp-registry,instance-ai',
 			...Object.fromEntries(SWITCHED_OFF.map((name) => [`N8N_${name}_ENABLED`, 'false'])),
 			...env,
@@ -168,8 +168,11 @@ class N8n {
 		});
 		const { runData, error } = flatted.parse(execution.data).resultData;
 		const items = (node, output = 0) => {
-			assert.ok(runData[node]?.[0].data, `${node} gave nothing: ${error?.message}`);
-			return runData[node].flatMap((run) => run.data.main[output]);
+			assert.ok(runData[node]?.at(-1).data, `${node} gave nothing: ${error?.message}`);
+			// For an execution that crashed, n8n makes up runs from its log.
+			return runData[node]
+				.flatMap((run) => run.data.main[output])
+				.filter(({ json }) => !json.isArtificialRecoveredEventItem);
 		};
 		const json = (node, output) => items(node, output).map((item) => item.json);
 		return { id, status: execution.status, stored: execution.data, error, runData, items, json };

@@ -12,7 +12,11 @@ export const dir = mkdtempSync(`${process.env.HOOKWAX_TEST_DIR}/`);
 export const [hookwax, n8n] = await Promise.all([startHookwax(dir), startN8n(dir)]);
 
 n8n.credentials = {
-	...(await n8n.credential('hookwaxApi', { url: `${hookwax.url}/`, apiKey: hookwax.key })),
+	...(await n8n.credential(
+		'hookwaxApi',
+		{ url: `${hookwax.url}/`, apiKey: hookwax.key },
+		'Hookwax account',
+	)),
 	...(await n8n.credential('hookwaxSecretApi', {
 		secret: SECRET,
 		previousSecret: PREVIOUS_SECRET,

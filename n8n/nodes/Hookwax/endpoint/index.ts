@@ -36,7 +36,7 @@ export const operations: Record<string, Operation> = {
 	rotateSecret: eachItem((item, context) => {
 		const body = {
 			secret: item.optionalText('options.secret', 'Secret'),
-			overlap_seconds: item.value('overlapSeconds') as number,
+			overlap_seconds: item.optionalNumber('overlapSeconds', 'Overlap'),
 		};
 		return new Api(context).call('POST', `${path(item)}/rotate-secret`, { body });
 	}),

@@ -25,8 +25,10 @@ export class DerivedIds {
 		const kept = context.getContext('node');
 		kept.origin ??= digest([token || context.getExecutionId()]);
 		kept.sameInput ??= context.getMode() !== 'retry';
+		// After a crash n8n may put a made-up run on record, so a retry's first run is not always 0.
+		kept.firstRun ??= $runIndex;
 		this.sameInput = kept.sameInput;
-		this.run = digest([kept.origin, context.getNode().id, String($runIndex)]);
+		this.run = digest([kept.origin, context.getNode().id, String($runIndex - kept.firstRun)]);
 	}
 
 	/**

@@ -22,7 +22,8 @@ export async function awaitOutcome(
 		);
 		const outcome = WORST_FIRST.find((worst) => deliveries.some(({ status }) => status === worst));
 		const left = deadline - Date.now();
-		if (outcome !== 'pending' || left <= 0) return { outcome, outcomes: deliveries };
+		if (outcome !== 'pending' || left <= 0)
+			return { outcome: outcome ?? 'unrouted', outcomes: deliveries };
 		await api.pause(Math.min(wait, left));
 	}
 }

@@ -20,39 +20,39 @@ export async function publish(context: IExecuteFunctions, items: Item[]): Promis
 	if (items.length === 0) return [];
 	const api = new Api(context);
 	const ids = new DerivedIds(context);
-	const option = (name: string): unknown => items[0].value(`options.${name}`);
-	const retrySeconds = Number(option('retrySeconds') ?? DEFAULT_RETRY_SECONDS);
+	const [first] = items;
+	const retrySeconds =
+		first.optionalNumber('options.retrySeconds', 'Retry For') ?? DEFAULT_RETRY_SECONDS;
+	const waitSeconds = first.optionalNumber('options.waitSeconds', 'Wait for Outcome') ?? 0;
+	const failUnrouted = first.value('options.failUnrouted') === true;
 
 	const drafts = await Promise.all(items.map((item) => orError(() => draft(item, ids))));
 	const events = drafts.flatMap((event) => (event instanceof Error ? [] : [event.json]));
 	const verdicts = (await publishAll(api, events, retrySeconds)).values();
 
-	const waitSeconds = Number(option('waitSeconds') ?? 0);
 	const deadline = Date.now() + waitSeconds * 1000;
-	const failUnrouted = option('failUnrouted') === true;
-	const results: Result[] = [];
-	let unrouted = 0;
-	for (const event of drafts) {
-		let result = event instanceof Error ? event : describe(event, verdicts.next().value as Verdict);
-		if (!(event instanceof Error || result instanceof Error)) {
-			if (result.unrouted && failUnrouted) {
-				result = new Error(`No endpoint subscribes to ${event.type}: it is stored but not sent`);
-			} else if (result.unrouted) {
-				unrouted += 1;
-			} else if (waitSeconds > 0) {
-				result = await withOutcome(api, event, result, deadline);
-			}
+	const finish = async (event: Draft): Promise<IDataObject | Error> => {
+		const result = describe(event, verdicts.next().value as Verdict);
+		if (result instanceof Error) return result;
+		if (result.unrouted && failUnrouted) {
+			return new Error(`No endpoint subscribes to ${event.type}: it is stored but not sent`);
 		}
-		results.push(result);
-	}
-	if (unrouted > 0) {
-		context.addExecutionHints({
-			type: 'warning',
-			location: 'outputPane',
-			message: `${unrouted} of ${items.length} events matched no endpoint, so they are stored but not sent. Check the event type and the partner.`,
-		});
-	}
+		return waitSeconds > 0 ? await withOutcome(api, event, result, deadline) : result;
+	};
+	const results: Array<IDataObject | Error> = [];
+	for (const event of drafts) results.push(event instanceof Error ? event : await finish(event));
+	warnOfUnrouted(context, results);
 	return results;
+}
+
+function warnOfUnrouted(context: IExecuteFunctions, results: Array<IDataObject | Error>): void {
+	const count = results.filter((result) => 'unrouted' in result && result.unrouted).length;
+	if (count === 0) return;
+	context.addExecutionHints({
+		type: 'warning',
+		location: 'outputPane',
+		message: `${count} of ${results.length} events matched no endpoint, so they are stored but not sent. Check the event type and the partner.`,
+	});
 }
 
 function draft(item: Item, ids: DerivedIds): Draft {
