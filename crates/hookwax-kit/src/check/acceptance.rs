@@ -134,7 +134,8 @@ pub fn manner(
 }
 
 pub async fn unusual(session: &Session<'_, impl Transport>) -> Vec<Finding> {
-    let cases: [(Rule, fn(Probe) -> Probe); 3] = [
+    type Change = fn(Probe) -> Probe;
+    let cases: [(Rule, Change); 3] = [
         (RAW_BODY, |probe| probe.clone().with_body(probe.envelope(FRAGILE_DATA)).signed()),
         (CLOCK_BEHIND, |probe| probe.sent_in(-240)),
         (CLOCK_AHEAD, |probe| probe.sent_in(240)),

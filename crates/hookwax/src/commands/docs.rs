@@ -1,9 +1,11 @@
 //! `hookwax docs`: writes the guide for one endpoint's owner.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Context;
 use hookwax_core::{endpoint::Settings, event::EventType};
+use hookwax_engine::ops::ClientCertificate;
 use hookwax_kit::guide::{Guide, Language};
 
 use super::endpoint;
@@ -37,10 +39,22 @@ enum Format {
     Html,
 }
 
+/// The API shows an endpoint's settings under their own names, except for these two.
+#[derive(serde::Deserialize)]
+struct Shown {
+    #[serde(flatten)]
+    settings: Settings,
+    headers: BTreeMap<String, String>,
+    client_certificate: Option<ClientCertificate>,
+}
+
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let client = args.api.connect()?;
     let id = endpoint::id_of(&client, &args.endpoint, args.partner.as_deref()).await?;
-    let settings: Settings = client.get(&v1(["endpoints", &id])).await?;
+    let Shown { mut settings, headers, client_certificate } =
+        client.get(&v1(["endpoints", &id])).await?;
+    settings.header_names = headers.into_keys().collect();
+    settings.client_certificate = client_certificate.map(|shown| shown.certificate);
     let catalogue: Vec<EventType> = client.all(&v1(["event-types"])).await?;
     let guide = Guide { endpoint: &settings, catalogue: &catalogue, language: args.language };
 

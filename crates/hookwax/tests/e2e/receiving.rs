@@ -56,3 +56,26 @@ async fn listen_fails_as_often_as_told() {
 async fn a_url_that_cannot_be_checked_is_wrong_use() {
     check("example.invalid/hook", &[]).await.fails(2, "https://");
 }
+
+#[tokio::test]
+async fn docs_writes_the_guide_for_one_endpoint_without_its_secrets() {
+    let (server, receiver) = (Server::start(Backend::Sqlite).await, Receiver::start().await);
+    let settings = json!({"name": "billing", "partner": "acme", "event_types": ["invoice.*"],
+        "url": receiver.url("/hook?token=hunter2"), "headers": {"X-Api-Key": "hunter2"}});
+    let id = server.add_endpoint(&receiver, settings).await;
+    let entry = r#"{"description":"Money came in","example":{"id":7615917337495251231}}"#;
+    server.send("PUT", "/v1/event-types/invoice.paid", entry).await.ok();
+
+    let guide = server.cli(&["docs", &id, "--language", "python"]).run().await.ok();
+    for words in ["path: `/hook`", "up to 3,", "Money came in", "7615917337495251231", "hookwax.py"]
+    {
+        assert!(guide.contains(words), "{words} is not in {guide}");
+    }
+    assert!(guide.to_lowercase().contains("extra header: `x-api-key`"), "{guide}");
+    assert!(!guide.contains("hunter2") && !guide.contains(SECRET));
+
+    server.cli(&["docs", "billing", "--partner", "acme", "-o", "acme.html"]).run().await.ok();
+    let page = std::fs::read_to_string(server.dir().join("acme.html")).unwrap();
+    assert!(page.starts_with("<!doctype html>") && page.contains("hookwax.ts"));
+    server.cli(&["docs", "billing"]).run().await.fails(1, "--partner");
+}
