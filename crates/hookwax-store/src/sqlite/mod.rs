@@ -15,6 +15,7 @@ mod write;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use file::{Checkpointer, WalState};
 pub use file::{DATABASE_FILE, OpenError, backup};
@@ -28,6 +29,9 @@ use crate::Result;
 /// An event's seq is at least its time of acceptance times this, as in PostgreSQL, which keeps
 /// these seqs when the data is moved there.
 const SEQS_PER_MS: i64 = 1 << 20;
+
+const WIPE_TRIES: usize = 20;
+const WIPE_PAUSE: Duration = Duration::from_millis(200);
 
 pub struct SqliteStore {
     threads: Arc<Threads>,
@@ -77,6 +81,9 @@ impl SqliteStore {
         &self,
         work: impl FnOnce(&mut Write) -> std::result::Result<T, E> + Send + 'static,
     ) -> Result<T> {
+        if self.wal.outruns_checkpoint() {
+            self.threads.checkpointer.run(|_| Ok(())).await?;
+        }
         let transact = |writer: &mut Writer| writer.transact(|write| work(write).map_err(E::into));
         let result = self.threads.writer.run(transact).await;
         if self.wal.claim_checkpoint() {
@@ -87,11 +94,14 @@ impl SqliteStore {
 
     /// Overwrites what was just erased: in the database, and in the log of the writes before.
     async fn wipe(&self) -> Result<()> {
-        let wipe = |checkpointer: &mut Checkpointer| {
-            checkpointer.wipe();
-            Ok(())
-        };
-        self.threads.checkpointer.run(wipe).await
+        for _ in 0..WIPE_TRIES {
+            if self.threads.checkpointer.run(|checkpointer| Ok(checkpointer.wipe())).await? {
+                return Ok(());
+            }
+            tokio::time::sleep(WIPE_PAUSE).await;
+        }
+        tracing::warn!("a long read, such as a backup, keeps erased data in the log for now");
+        Ok(())
     }
 }
 

@@ -114,7 +114,8 @@ impl Store for SqliteStore {
     async fn erase_partner(&self, partner: &str, limit: u32) -> Result<u64> {
         let query = EventQuery { partner: Some(partner.into()), limit, ..EventQuery::default() };
         let events = self.events(query).await?;
-        let erased = self.write(move |write| write.erase_events(&events)).await?;
+        let erased = events.len() as u64;
+        self.write(move |write| write.erase_events(&events)).await?;
         // Once is enough, after the call that finds no more.
         if erased < limit.into() {
             self.wipe().await?;

@@ -3,8 +3,11 @@
 /// Makes a test for each store out of each of these `async fn(&dyn Store)`.
 macro_rules! on_every_store {
     ($($test:ident),+ $(,)?) => {
-        on_every_store!(@ memory: $($test)+);
         on_every_store!(@ sqlite: $($test)+);
+        on_every_store!(shared: $($test),+);
+    };
+    (shared: $($test:ident),+ $(,)?) => {
+        on_every_store!(@ memory: $($test)+);
         on_every_store!(@ postgres: $($test)+);
     };
     (@ $backend:ident: $($test:ident)+) => {

@@ -15,6 +15,8 @@ use rusqlite::{Connection, Result};
 
 /// The length of log, in pages, at which a checkpoint starts.
 const START_PAGES: i32 = 8192;
+/// Past this length, writes wait for the checkpoint that is under way.
+const MAX_PAGES: i32 = 18_000;
 /// Few enough pages to copy while the writer waits.
 const TAIL_PAGES: i32 = 256;
 const CATCH_UP_ROUNDS: usize = 5;
@@ -44,6 +46,10 @@ impl WalState {
             }
             Ok(())
         }))
+    }
+
+    pub fn outruns_checkpoint(&self) -> bool {
+        self.pages.load(Relaxed) > MAX_PAGES && self.checkpointing.load(Relaxed)
     }
 
     /// If so, the caller must have [`Checkpointer::run`] called.
@@ -79,10 +85,12 @@ impl Checkpointer {
         self.wal.checkpointing.store(false, Relaxed);
     }
 
-    /// Also cuts the log to nothing. If a reader prevents that, the next checkpoint does it.
-    pub fn wipe(&mut self) {
+    /// Also cuts the log to nothing, and answers whether it could. If a reader prevents that, a
+    /// later checkpoint does it.
+    pub fn wipe(&mut self) -> bool {
         self.must_wipe = true;
         self.run();
+        !self.must_wipe
     }
 
     fn restart_log(&mut self) -> std::result::Result<bool, Box<dyn std::error::Error>> {

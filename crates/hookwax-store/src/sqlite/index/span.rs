@@ -15,6 +15,10 @@ pub struct Span {
 }
 
 impl Span {
+    pub fn is_empty(self) -> bool {
+        self.low > self.high
+    }
+
     pub fn order(self) -> &'static str {
         if self.oldest_first { "ASC" } else { "DESC" }
     }

@@ -32,7 +32,7 @@ impl Reader {
              ORDER BY endpoint {}",
             span.order()
         ))?;
-        self.walk(&self.delivery_source(query, &events)?, span, |seq| {
+        self.walk(&self.delivery_sources(query, &events)?, span, |seq| {
             let Some(event) = self.matching_event(seq, &events)? else {
                 return Ok(ControlFlow::Continue(()));
             };
@@ -58,24 +58,30 @@ impl Reader {
         Ok(rows)
     }
 
-    /// The index that is likely to name the fewest events.
-    fn delivery_source(&self, query: &DeliveryQuery, events: &EventQuery) -> Result<Source> {
+    /// The indexes that fit the query, those likely to name the fewest events first.
+    fn delivery_sources(&self, query: &DeliveryQuery, events: &EventQuery) -> Result<Vec<Source>> {
+        if let Some(event) = query.event {
+            return Ok(vec![Source::These(vec![event.0])]);
+        }
+        let mut sources = self.event_sources(events)?;
+        if query.event_id.is_some() {
+            return Ok(sources);
+        }
         let statuses = query.status.map_or(Status::ALL.to_vec(), |status| vec![status]);
-        let by_event = query.event_type.is_some() || query.partner.is_some();
-        Ok(match (query.event, &query.endpoints, query.cause, query.status) {
-            (Some(event), ..) => Source::These(vec![event.0]),
-            _ if query.event_id.is_some() => self.event_source(events)?,
-            (_, Some(_), Some(cause), None | Some(Status::Delivered))
-            | (_, None, Some(cause), _) => Source::Failed(cause, statuses),
-            (_, Some(endpoints), ..) => Source::Endpoints(endpoints.clone(), statuses),
-            (.., Some(Status::Pending)) => {
+        let failed = query.cause.map(|cause| Source::Failed(cause, statuses.clone()));
+        let by_state = match (&query.endpoints, query.status) {
+            (Some(endpoints), _) => Some(Source::Endpoints(endpoints.clone(), statuses)),
+            (None, None) => None,
+            (None, Some(Status::Delivered)) => Some(Source::Posting(ANY_DELIVERED)),
+            (None, Some(Status::Pending)) => {
                 let sql = "SELECT endpoint FROM tallies WHERE cause = 0";
-                Source::Endpoints(self.db.all(sql, [], |row| row.get(0).map(EndpointId))?, statuses)
+                let endpoints = self.db.all(sql, [], |row| row.get(0).map(EndpointId))?;
+                Some(Source::Endpoints(endpoints, statuses))
             }
-            (.., Some(status @ (Status::Dead | Status::Discarded))) => Source::GivenUp(status),
-            (.., Some(Status::Delivered)) if !by_event => Source::Posting(ANY_DELIVERED),
-            _ => self.event_source(events)?,
-        })
+            (None, Some(status)) => Some(Source::GivenUp(status)),
+        };
+        sources.splice(..0, failed.into_iter().chain(by_state));
+        Ok(sources)
     }
 
     pub fn delivery(&self, id: DeliveryId) -> Result<Option<DeliveryDetail>> {

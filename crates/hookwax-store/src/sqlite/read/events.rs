@@ -38,7 +38,7 @@ impl Reader {
         let span = self.span(query)?;
         let span = query.after.map_or(span, |after| span.past(after.0));
         let mut bytes = 0;
-        self.walk(&self.event_source(query)?, span, |seq| {
+        self.walk(&self.event_sources(query)?, span, |seq| {
             let Some(mut event) = self.matching_event(seq, query)? else {
                 return Ok(ControlFlow::Continue(()));
             };
@@ -54,18 +54,19 @@ impl Reader {
         Ok(rows)
     }
 
-    /// The index that is likely to name the fewest events.
-    pub(super) fn event_source(&self, query: &EventQuery) -> Result<Source> {
-        let indexes = &self.indexes;
-        Ok(match (&query.event_id, query.partner.as_deref(), &query.event_type) {
-            (Some(id), partner, _) => {
-                Source::These(indexes.event_ids.find(&self.db, indexes.id_keys(partner, id))?)
-            }
-            _ if query.unrouted => Source::Unrouted,
-            (_, None | Some(""), Some(name)) => Source::Posting(indexes.type_key(name)),
-            (_, Some(partner), _) => Source::Posting(indexes.partner_key(partner)),
-            (_, None, None) => Source::Log,
-        })
+    /// The indexes that fit the query, those likely to name the fewest events first.
+    pub(super) fn event_sources(&self, query: &EventQuery) -> Result<Vec<Source>> {
+        let (indexes, partner) = (&self.indexes, query.partner.as_deref());
+        if let Some(id) = &query.event_id {
+            let events = indexes.event_ids.find(&self.db, indexes.id_keys(partner, id))?;
+            return Ok(vec![Source::These(events)]);
+        }
+        let sources = [
+            query.unrouted.then_some(Source::Unrouted),
+            partner.map(|name| Source::Posting(indexes.partner_key(name))),
+            query.event_type.as_ref().map(|name| Source::Posting(indexes.type_key(name))),
+        ];
+        Ok(sources.into_iter().flatten().collect())
     }
 
     pub(super) fn matching_event(&self, seq: i64, query: &EventQuery) -> Result<Option<EventRow>> {

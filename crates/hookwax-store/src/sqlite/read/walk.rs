@@ -13,6 +13,8 @@ use crate::sqlite::index::{Indexes, Span};
 use crate::sqlite::sql::Sql;
 
 const MAX_CANDIDATES: usize = 1024;
+/// Matches are sparse there, so the next leap is soon due.
+const CANDIDATES_AFTER_A_LEAP: usize = 8;
 
 /// Where the candidates come from.
 pub enum Source {
@@ -42,14 +44,16 @@ impl Reader {
         })
     }
 
-    /// Calls `visit` with each candidate in order, until it breaks off.
+    /// Calls `visit` with the candidates of the first source in order, until it breaks off. The
+    /// other sources, which every match is in as well, serve to leap over stretches without one.
     pub(super) fn walk(
         &self,
-        source: &Source,
+        sources: &[Source],
         mut span: Span,
         mut visit: impl FnMut(i64) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        while span.low <= span.high {
+        let (source, others) = sources.split_first().unwrap_or((&Source::Log, &[]));
+        loop {
             let candidates = self.candidates(source, span)?;
             let done = self.db.snapshot(|| {
                 for &event in &candidates {
@@ -59,17 +63,27 @@ impl Reader {
                 }
                 Ok(false)
             })?;
-            match candidates.get(span.take - 1) {
-                Some(&last) if !done => span = span.past(last),
-                _ => break,
+            let Some(&last) = candidates.get(span.take - 1).filter(|_| !done) else {
+                return Ok(());
+            };
+            span = Span { take: (span.take * 4).min(MAX_CANDIDATES), ..span.past(last) };
+            for other in others {
+                let Some(&next) = self.candidates(other, Span { take: 1, ..span })?.first() else {
+                    return Ok(());
+                };
+                if next.abs_diff(last) > last.abs_diff(candidates[0]) {
+                    span.take = CANDIDATES_AFTER_A_LEAP;
+                }
+                span = span.from(next);
             }
-            span.take = (span.take * 4).min(MAX_CANDIDATES);
         }
-        Ok(())
     }
 
     fn candidates(&self, source: &Source, span: Span) -> Result<Vec<i64>> {
         let mut found = Vec::new();
+        if span.is_empty() {
+            return Ok(found);
+        }
         let mut select = |from: &str, keys: &[i64]| {
             let more = span.up_to(&found).select(&self.db, from, keys)?;
             span.merge(&mut found, more);

@@ -6,45 +6,53 @@ use rusqlite::{Result, params};
 use super::Write;
 use crate::sqlite::delivery::Delivery;
 use crate::sqlite::index::{ANY_DELIVERED, Indexes};
-use crate::sqlite::read::EVENT_COLUMNS;
-use crate::sqlite::read::event_row;
+use crate::sqlite::read::{EVENT_COLUMNS, event_row};
 use crate::sqlite::sql::Sql;
 use crate::{EventRow, Pruned};
+
+/// Keeps a step of retention short where each event has many deliveries.
+const MAX_DELIVERIES_EXAMINED: usize = 4096;
 
 impl Write<'_> {
     pub fn prune(&mut self, cutoff: Time, after: EventSeq, limit: u32) -> Result<Pruned> {
         let sql = format!("SELECT {EVENT_COLUMNS} FROM events WHERE seq > ? ORDER BY seq LIMIT ?");
-        let mut old = Vec::new();
         let mut statement = self.db.prepare_cached(&sql)?;
-        for event in statement.query_map(params![after.0, limit], event_row)? {
-            match event? {
-                event if event.accepted_at < cutoff => old.push(event),
-                _ => break,
+        // Stretches of the log with nothing to keep, which one statement can delete.
+        let mut stretches: Vec<[i64; 2]> = Vec::new();
+        let mut pruned = Pruned { deleted: 0, resume_after: None };
+        let (mut previous, mut examined) = (after.0, 0);
+        for (count, event) in (1..).zip(statement.query_map(params![after.0, limit], event_row)?) {
+            let event = event?;
+            if event.accepted_at >= cutoff {
+                break;
             }
-        }
-        let mut deleted = 0;
-        for event in &old {
-            let deliveries = Delivery::of_event(self.db, event.seq.0)?;
+            let seq = event.seq.0;
+            let deliveries = Delivery::of_event(self.db, seq)?;
             if deliveries.iter().all(|it| !it.is_open() && it.finished_at < Some(cutoff)) {
-                self.delete(event, &deliveries)?;
-                deleted += 1;
+                self.delete_belongings(&event, &deliveries)?;
+                pruned.deleted += 1;
+                match stretches.last_mut() {
+                    Some([_, last]) if *last == previous => *last = seq,
+                    _ => stretches.push([seq, seq]),
+                }
+            }
+            (previous, examined) = (seq, examined + deliveries.len());
+            if count == limit || examined >= MAX_DELIVERIES_EXAMINED {
+                pruned.resume_after = Some(event.seq);
+                break;
             }
         }
-        self.remember_last_seq(deleted)?;
-        let resume_after = old.last().filter(|_| old.len() == limit as usize).map(|last| last.seq);
-        Ok(Pruned { deleted, resume_after })
+        self.delete_rows(&stretches)?;
+        Ok(pruned)
     }
 
-    /// Answers with how many of them were still there.
-    pub fn erase_events(&mut self, events: &[EventRow]) -> Result<u64> {
-        let mut deleted = 0;
+    pub fn erase_events(&mut self, events: &[EventRow]) -> Result<()> {
         for event in events {
-            deleted += self.delete(event, &Delivery::of_event(self.db, event.seq.0)?)?;
+            self.delete_belongings(event, &Delivery::of_event(self.db, event.seq.0)?)?;
         }
-        self.remember_last_seq(deleted)?;
+        self.delete_rows(&Vec::from_iter(events.iter().map(|event| [event.seq.0; 2])))?;
         // This write is given no time. Any in the past makes a new head due at once.
-        self.give_lines_heads(events.iter().map(|it| it.accepted_at).min().unwrap_or_default())?;
-        Ok(deleted)
+        self.give_lines_heads(events.iter().map(|it| it.accepted_at).min().unwrap_or_default())
     }
 
     pub fn erase_payload(
@@ -67,7 +75,8 @@ impl Write<'_> {
         Ok(discarded)
     }
 
-    fn delete(&mut self, event: &EventRow, deliveries: &[Delivery]) -> Result<u64> {
+    /// All but the rows of the event and its deliveries.
+    fn delete_belongings(&mut self, event: &EventRow, deliveries: &[Delivery]) -> Result<()> {
         let seq = event.seq.0;
         for delivery in deliveries {
             self.account(delivery, -1);
@@ -77,11 +86,9 @@ impl Write<'_> {
             if delivery.ever_delivered {
                 self.postings.remove(Indexes::delivered_key(delivery.id.endpoint), seq);
             }
-            let key = [seq, delivery.id.endpoint.0];
-            if delivery.corrected {
-                self.db.run("DELETE FROM corrections WHERE event = ? AND endpoint = ?", key)?;
-            }
-            self.db.run("DELETE FROM deliveries WHERE event = ? AND endpoint = ?", key)?;
+        }
+        if deliveries.iter().any(|delivery| delivery.corrected) {
+            self.db.run("DELETE FROM corrections WHERE event = ?", [seq])?;
         }
         if deliveries.iter().any(|delivery| delivery.ever_delivered) {
             self.postings.remove(ANY_DELIVERED, seq);
@@ -89,7 +96,7 @@ impl Write<'_> {
         self.event_ids.remove(self.indexes.id_key(&event.partner, &event.event_id), seq);
         self.postings.remove(self.indexes.type_key(&event.event_type), seq);
         self.postings.remove(self.indexes.partner_key(&event.partner), seq);
-        Ok(self.db.run("DELETE FROM events WHERE seq = ?", [seq])? as u64)
+        Ok(())
     }
 
     fn attempts_of(&self, delivery: &Delivery) -> Result<Vec<i64>> {
@@ -103,8 +110,12 @@ impl Write<'_> {
         Ok(ids)
     }
 
-    fn remember_last_seq(&self, deleted: u64) -> Result<()> {
-        if deleted > 0 {
+    fn delete_rows(&self, stretches: &[[i64; 2]]) -> Result<()> {
+        for &stretch in stretches {
+            self.db.run("DELETE FROM deliveries WHERE event BETWEEN ? AND ?", stretch)?;
+            self.db.run("DELETE FROM events WHERE seq BETWEEN ? AND ?", stretch)?;
+        }
+        if !stretches.is_empty() {
             self.db.run("UPDATE meta SET last_seq = ?", [*self.last_seq])?;
         }
         Ok(())

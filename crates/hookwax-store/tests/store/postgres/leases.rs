@@ -7,17 +7,8 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 use super::*;
+use crate::suite::leases::*;
 use crate::support::*;
-
-const LONG: Duration = Duration::from_secs(3600);
-
-fn node(id: &str) -> Node {
-    Node { id: id.into(), name: format!("host-{id}"), version: "1".into(), started_at: at(0) }
-}
-
-fn epoch_of(leases: &[Lease], endpoint: EndpointId) -> i64 {
-    leases.iter().find(|lease| lease.shard == endpoint.shard()).unwrap().epoch
-}
 
 #[tokio::test]
 async fn nodes_that_acquire_at_once_never_share_a_shard() {
@@ -32,50 +23,6 @@ async fn nodes_that_acquire_at_once_never_share_a_shard() {
     assert_eq!((&beat.leases, beat.live_nodes, beat.free_shards), (&mine, 2, 0));
     let listed = second.nodes().await.unwrap().into_iter().map(|row| (row.node, row.shards));
     assert_eq!(listed.collect::<Vec<_>>(), [(a, mine.len() as u32), (b, theirs.len() as u32)]);
-}
-
-#[tokio::test]
-async fn an_expired_lease_is_not_revived_and_goes_on_under_a_higher_epoch() {
-    let (store, _place) = fresh().await;
-    let old = store.acquire(&node("a"), 256, Duration::ZERO).await.unwrap();
-    assert_eq!(store.nodes().await.unwrap(), []);
-    let beat = store.heartbeat(&node("a"), LONG).await.unwrap();
-    assert_eq!((beat.leases, beat.free_shards), (vec![], 256));
-
-    let new = store.acquire(&node("b"), 256, LONG).await.unwrap();
-    assert!(epoch_of(&new, A) > epoch_of(&old, A));
-    store.release(&old).await.unwrap();
-    assert_eq!(store.heartbeat(&node("b"), LONG).await.unwrap().leases, new);
-}
-
-#[tokio::test]
-async fn released_shards_and_those_of_a_node_that_leaves_are_free_at_once() {
-    let (store, _place) = fresh().await;
-    let leases = store.acquire(&node("a"), 256, LONG).await.unwrap();
-    store.release(&leases[..10]).await.unwrap();
-    assert_eq!(store.acquire(&node("b"), 256, LONG).await.unwrap().len(), 10);
-    store.leave(&node("a")).await.unwrap();
-    let beat = store.heartbeat(&node("b"), LONG).await.unwrap();
-    assert_eq!((beat.live_nodes, beat.free_shards), (1, 246));
-}
-
-#[tokio::test]
-async fn a_former_owners_outcome_is_logged_and_changes_nothing_else() {
-    let (store, _place) = fresh().await;
-    let delivery = pending(&store, "e1").await;
-    let old = epoch_of(&store.acquire(&node("a"), 256, Duration::ZERO).await.unwrap(), A);
-    let new = epoch_of(&store.acquire(&node("b"), 256, LONG).await.unwrap(), A);
-
-    let raised = vec![note(AlertKind::DeliveryDead, Some(A), "e1")];
-    let late = Outcome { epoch: old, alerts: raised, ..outcome(delivery, DEAD) };
-    assert!(!record(&store, at(1), late).await);
-    assert_eq!((tallies(&store).await, alerts(&store).await), (vec![(A, None, 1)], vec![]));
-
-    assert!(
-        record(&store, at(2), Outcome { epoch: new, ..outcome(delivery, Next::Delivered) }).await
-    );
-    let detail = detail(&store, delivery).await;
-    assert_eq!((detail.row.status, detail.attempts.len()), (Status::Delivered, 2));
 }
 
 #[tokio::test]
