@@ -33,7 +33,8 @@ fail() {
 eventually() {
   local deadline=$((SECONDS + 120))
   until "$@"; do
-    kill -0 "$server" 2>/dev/null && [ $SECONDS -lt $deadline ] || fail "gave up waiting for: $*"
+    kill -0 "$server" 2>/dev/null || fail "the example exited"
+    [ $SECONDS -lt $deadline ] || fail "gave up waiting for: $*"
     sleep 0.1
   done
 }
@@ -148,8 +149,8 @@ head -c $((2 * 1024 * 1024 + 1)) /dev/zero >"$WORK/oversized"
 postgres=${HOOKWAX_TEST_POSTGRES_URL%/*}
 user=${postgres#*//}
 export WEBHOOK_SECRETS=the-first-secret,$SECRET ALLOW_HTTP=1 REDIS_URL=$HOOKWAX_TEST_REDIS_URL
-export DATABASE_URL=$postgres/$DATABASE?sslmode=disable
-export JDBC_URL=jdbc:postgresql://${postgres#*@}/$DATABASE?user=${user%@*}
+export DATABASE_URL="$postgres/$DATABASE?sslmode=disable"
+export JDBC_URL="jdbc:postgresql://${postgres#*@}/$DATABASE?user=${user%@*}"
 
 [ $# -gt 0 ] || set -- node python go php java
 for language; do "test_$language"; done
