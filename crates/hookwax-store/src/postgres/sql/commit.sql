@@ -28,9 +28,9 @@ DECLARE
     slot int := 0;
     lead bigint;
     lost_epochs bigint[];
-    changes change[];
-    more change[];
-    applied int[];
+    changes change[] := '{}';
+    together int[] := '{}';
+    d deliveries;
     i int;
 BEGIN
     stale := false;
@@ -84,7 +84,7 @@ BEGIN
             INSERT INTO pending (event, endpoint, due_at, line, last_error)
             SELECT first_seq + 64 * place, endpoint, CASE WHEN line IS NULL THEN now END, line, fault
             FROM (SELECT unnest(d_place) place, unnest(d_endpoint) endpoint, unnest(d_line) line,
-                      unnest(d_fault) fault) d
+                      unnest(d_fault) fault) new
             RETURNING endpoint, line
         )
         SELECT ARRAY(SELECT (endpoint, 0, count(*), NULL, line)::change
@@ -92,62 +92,77 @@ BEGIN
         INTO changes;
     END IF;
 
-    IF cardinality(o_event) > 0 THEN
-        WITH o AS MATERIALIZED (
-            SELECT o.*, p.ctid AS found
-            FROM (
+    -- Nearly every outcome is a success that applies. Those are written together.
+    IF lost_epochs = '{}' THEN
+        WITH finished AS (
+            DELETE FROM pending p USING (
                 SELECT generate_series(1, cardinality(o_event)) place, unnest(o_event) event,
                     unnest(o_endpoint) endpoint, unnest(o_generation) generation,
-                    unnest(o_step) step, unnest(o_epoch) epoch, unnest(o_counts) counts,
-                    unnest(o_trips) trips, unnest(o_status) status, unnest(o_due) due_at,
-                    unnest(o_holds) holds, unnest(o_cause) cause, unnest(o_error) error,
-                    unnest(o_attempts) attempts, unnest(o_responses) responses
+                    unnest(o_step) step, unnest(o_counts) counts, unnest(o_trips) trips,
+                    unnest(o_status) status, unnest(o_attempts) attempts,
+                    unnest(o_responses) responses
             ) o, LATERAL (
                 SELECT ctid FROM pending
-                WHERE event = o.event AND endpoint = o.endpoint
+                WHERE event = o.event AND endpoint = o.endpoint AND o.status = 1
                     AND generation = o.generation AND step = o.step - 1
                 OFFSET 0
-            ) p
-            WHERE o.epoch * 256 + (o.endpoint & 255) <> ALL (lost_epochs)
-        ), finished AS (
-            DELETE FROM pending p USING o WHERE p.ctid = o.found AND o.status <> 0
-            RETURNING o.*, p.budget_used, p.attempt_count, p.tripped, p.ever_delivered, p.line,
-                p.corrected_body
+            ) current
+            WHERE p.ctid = current.ctid
+            RETURNING o.place, p.event, p.endpoint, p.generation, o.step,
+                p.budget_used + o.counts AS budget_used, p.attempt_count + o.counts AS attempt_count,
+                p.tripped OR o.trips AS tripped, p.line, p.corrected_body, o.attempts, o.responses
         ), filed AS (
-            INSERT INTO deliveries (event, endpoint, finished_at, generation, step, budget_used,
-                attempt_count, status, cause, tripped, ever_delivered, line, last_error,
-                corrected_body, attempts, responses)
-            SELECT event, endpoint, now, generation, step, budget_used + counts,
-                attempt_count + counts, status, cause, tripped OR trips,
-                ever_delivered OR status = 1, CASE WHEN holds THEN line END, error,
-                corrected_body, attempts, responses
+            INSERT INTO delivered (status, ever_delivered, finished_at, event, endpoint, generation,
+                step, budget_used, attempt_count, tripped, corrected_body, attempts, responses)
+            SELECT 1, true, now, event, endpoint, generation, step, budget_used, attempt_count,
+                tripped, corrected_body, attempts, responses
             FROM finished
-        ), postponed AS (
-            UPDATE pending p SET due_at = o.due_at, step = o.step, cause = o.cause,
-                last_error = o.error, budget_used = p.budget_used + o.counts,
-                attempt_count = p.attempt_count + o.counts, tripped = p.tripped OR o.trips
-            FROM o WHERE p.ctid = o.found AND o.status = 0
-            RETURNING o.place, o.event, o.endpoint, o.due_at, o.attempts, o.responses
-        ), logged AS (
-            INSERT INTO attempt_log (event, endpoint, attempts, responses)
-            SELECT event, endpoint, attempts, responses FROM postponed WHERE attempts <> ''
         )
-        SELECT ARRAY(SELECT place FROM finished UNION ALL SELECT place FROM postponed), ARRAY(
-            SELECT (endpoint, 0, -count(*), NULL, line)::change
-            FROM finished GROUP BY endpoint, line
-            UNION ALL SELECT (endpoint, cause, 1, NULL, NULL)::change FROM finished WHERE status = 2
-            UNION ALL SELECT (endpoint, 0, 0, due_at, NULL)::change FROM postponed
-        ) INTO applied, more;
-        changes := changes || more;
+        SELECT ARRAY(SELECT place FROM finished), changes || ARRAY(
+            SELECT (endpoint, 0, -count(*), NULL, line)::change FROM finished GROUP BY endpoint, line)
+        INTO together, changes;
+    END IF;
 
-        IF cardinality(applied) < cardinality(o_event) THEN
-            unapplied := ARRAY(
-                SELECT generate_series(1, cardinality(o_event)) EXCEPT SELECT unnest(applied));
-            FOREACH i IN ARRAY unapplied LOOP
+    IF cardinality(together) < cardinality(o_event) THEN
+        FOR i IN SELECT generate_series(1, cardinality(o_event)) EXCEPT SELECT unnest(together)
+            ORDER BY 1
+        LOOP
+            SELECT * INTO d FROM pending
+            WHERE event = o_event[i] AND endpoint = o_endpoint[i]
+                AND generation = o_generation[i] AND step = o_step[i] - 1
+                AND o_epoch[i] * 256 + (endpoint & 255) <> ALL (lost_epochs);
+            IF NOT FOUND THEN
+                unapplied := unapplied || i;
                 CALL log_late_outcome(o_event[i], o_endpoint[i], o_generation[i], o_step[i],
                     o_counts[i], o_status[i] = 1, o_attempts[i], o_responses[i]);
-            END LOOP;
-        END IF;
+                CONTINUE;
+            END IF;
+            d.status := o_status[i];
+            d.step := o_step[i];
+            d.due_at := o_due[i];
+            d.cause := o_cause[i];
+            d.last_error := o_error[i];
+            d.tripped := d.tripped OR o_trips[i];
+            d.budget_used := d.budget_used + o_counts[i];
+            d.attempt_count := d.attempt_count + o_counts[i];
+            DELETE FROM pending WHERE event = d.event AND endpoint = d.endpoint;
+            IF d.status = 0 THEN
+                changes := changes || (d.endpoint, 0, 0, d.due_at, NULL)::change;
+                INSERT INTO attempt_log (event, endpoint, attempts, responses)
+                SELECT d.event, d.endpoint, o_attempts[i], o_responses[i] WHERE o_attempts[i] <> '';
+            ELSE
+                changes := changes || (d.endpoint, 0, -1, NULL, d.line)::change;
+                IF d.status = 2 THEN
+                    changes := changes || (d.endpoint, d.cause, 1, NULL, NULL)::change;
+                END IF;
+                d.finished_at := now;
+                d.ever_delivered := d.ever_delivered OR d.status = 1;
+                d.line := CASE WHEN o_holds[i] THEN d.line END;
+                d.attempts := o_attempts[i];
+                d.responses := o_responses[i];
+            END IF;
+            INSERT INTO deliveries VALUES (d.*);
+        END LOOP;
     END IF;
 
     IF cardinality(changes) > 0 THEN CALL account(changes, now); END IF;

@@ -57,7 +57,6 @@ CREATE PROCEDURE account(changes change[], now bigint) LANGUAGE plpgsql AS $$
 DECLARE
     churned bigint[];
     id bigint;
-    touched record;
 BEGIN
     WITH counted AS (
         INSERT INTO tallies AS t (endpoint, dead_of, count, due_floor, churn)
@@ -73,15 +72,20 @@ BEGIN
     )
     SELECT array_agg(endpoint) INTO churned FROM counted WHERE churn > 4000 AND dead_of = 0;
 
-    FOR touched IN SELECT DISTINCT endpoint, line FROM unnest(changes) WHERE line IS NOT NULL LOOP
-        UPDATE pending SET due_at = now WHERE due_at IS NULL AND ctid = (
-            SELECT ctid FROM pending WHERE endpoint = touched.endpoint AND line = touched.line
-            ORDER BY due_at IS NULL, event LIMIT 1
-        ) AND NOT EXISTS (
-            SELECT FROM dead WHERE endpoint = ANY (ARRAY[touched.endpoint]) AND line = touched.line
-            ORDER BY endpoint OFFSET 0
-        );
-    END LOOP;
+    IF EXISTS (SELECT FROM unnest(changes) WHERE line IS NOT NULL) THEN
+        UPDATE pending SET due_at = now WHERE ctid = ANY (ARRAY(
+            SELECT first.ctid
+            FROM (SELECT DISTINCT endpoint, line FROM unnest(changes) WHERE line IS NOT NULL) c,
+            LATERAL (
+                SELECT ctid, due_at FROM pending WHERE endpoint = c.endpoint AND line = c.line
+                ORDER BY due_at IS NULL, event LIMIT 1
+            ) first
+            WHERE first.due_at IS NULL AND NOT EXISTS (
+                SELECT FROM dead WHERE endpoint = ANY (ARRAY[c.endpoint]) AND line = c.line
+                ORDER BY endpoint OFFSET 0
+            )
+        ));
+    END IF;
 
     FOREACH id IN ARRAY coalesce(churned, '{}') LOOP
         UPDATE tallies t SET churn = 0, due_floor = coalesce((
