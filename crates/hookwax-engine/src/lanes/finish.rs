@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hookwax_core::alert::{AlertKind, RESERVED_PREFIX};
+use hookwax_core::answer::Failure;
 use hookwax_core::event::Envelope;
 use hookwax_core::lane::{DISABLE_AFTER, Next, Step, Tried, Which, Window, next_step};
 use hookwax_core::{Cause, DeliveryId, Time};
@@ -26,6 +27,11 @@ pub(super) struct Finished {
     pub as_probe: bool,
 }
 
+/// A final answer that says nothing if the endpoint's URL or secret has been replaced since.
+pub(super) fn may_be_outdated(failure: &Failure) -> bool {
+    !failure.retryable && matches!(failure.cause, Cause::Unauthorized | Cause::Gone)
+}
+
 impl Lane {
     pub(super) fn finish(&mut self, finished: Finished) {
         let Finished { item, ticket, target, report, epoch, as_probe } = finished;
@@ -34,11 +40,13 @@ impl Lane {
             Ok(report) => report,
             Err(Shortage(cause)) => return self.try_later(&work, &cause, now),
         };
+        let suspect = report.result.as_ref().is_err_and(may_be_outdated);
+        if suspect {
+            self.reload();
+        }
         let current = target.endpoint.sealed == self.flow.entry.sealed;
         if let Err(failure) = &mut report.result {
-            // The answer was to a URL or a secret that may have been replaced since.
-            failure.retryable |=
-                !current && matches!(failure.cause, Cause::Unauthorized | Cause::Gone);
+            failure.retryable |= suspect && !current;
         }
         let was_probing = self.flow.probing();
         let tried = Tried {

@@ -15,11 +15,11 @@ use tokio::time::Instant;
 use super::Message;
 use super::backlog::{Backlog, Item};
 use super::capacity::{Pool, Slot};
-use super::finish::Finished;
+use super::finish::{Finished, may_be_outdated};
 use super::flow::{Flow, Standing};
 use super::upkeep::Upkeep;
 use crate::config::Entry;
-use crate::sender::{self, Target};
+use crate::sender::{self, Report, Target};
 use crate::{Engine, Result};
 
 /// An idle lane stays this long, so that steady traffic keeps its window.
@@ -57,7 +57,15 @@ struct Launch {
 impl Launch {
     async fn run(self, engine: &Engine) -> Finished {
         let Launch { item, slot, target, secrets, epoch, as_probe } = self;
-        let report = sender::attempt(engine, &target, &item.work, secrets).await;
+        let mut report = sender::attempt(engine, &target, &item.work, secrets).await;
+        // Another node may have changed the endpoint, and its hint been lost.
+        if let Ok(Report { result: Err(failure), .. }) = &mut report
+            && may_be_outdated(failure)
+            && engine.store.cluster().is_some()
+        {
+            // Boxed, so that every attempt does not carry this future's size.
+            failure.retryable = Box::pin(engine.refresh_config()).await.is_err();
+        }
         Finished { item, ticket: slot.ticket, target, report, epoch, as_probe }
     }
 }

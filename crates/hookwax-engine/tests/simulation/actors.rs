@@ -155,7 +155,7 @@ async fn rotate(world: &World, index: usize) {
     };
     if call!(world, rotate_secret(id, input())).await.is_ok() {
         world.tell("rotate", format_args!("{index} with an overlap of {overlap} s"));
-        sleep(world.dice.millis(0..10_000)).await;
+        sleep(world.dice.millis(0..world.dice.pick(&[10, 10_000]))).await;
         world.tell("receiver rotates", index);
         world.rotated.lock().unwrap()[index] = true;
     }
