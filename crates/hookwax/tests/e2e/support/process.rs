@@ -11,6 +11,11 @@ use tempfile::NamedTempFile;
 
 use super::eventually;
 
+/// The program under test: `HOOKWAX_BIN`, such as a release build, or else the one just built.
+pub fn program() -> String {
+    std::env::var("HOOKWAX_BIN").unwrap_or_else(|_| env!("CARGO_BIN_EXE_hookwax").into())
+}
+
 /// The program with these arguments, to be run in `dir`.
 pub fn hookwax(dir: impl AsRef<Path>, args: &[&str]) -> Hookwax {
     Hookwax::through(&[], dir.as_ref(), args)
@@ -24,7 +29,8 @@ pub struct Hookwax {
 impl Hookwax {
     /// As [`hookwax`], but started by a wrapper such as `prlimit`.
     pub fn through(wrapper: &[&str], dir: &Path, args: &[&str]) -> Hookwax {
-        let words = [wrapper, &[env!("CARGO_BIN_EXE_hookwax")], args].concat();
+        let program = program();
+        let words = [wrapper, &[&program], args].concat();
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).current_dir(dir);
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("HOOKWAX_")) {
