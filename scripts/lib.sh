@@ -74,3 +74,24 @@ need_bench_tools() {
   export PATH=$PATH:/usr/sbin
   npm ci --prefix bench/peer --ignore-scripts --no-audit --no-fund --silent
 }
+
+# eventually COMMAND...: repeats the command until it succeeds, for about two minutes.
+eventually() {
+  for _ in {1..1200}; do
+    "$@" && return
+    sleep 0.1
+  done
+  echo "gave up waiting for: $*" >&2
+  return 1
+}
+
+# url_in LOG: waits until the program that writes this log listens, and prints its URL.
+url_in() {
+  eventually grep -qs 'listening on http' "$1" && sed -n 's/.*listening on //p' "$1" | head -n 1
+}
+
+# need_conda NAME: puts a program that Debian does not ship on PATH, from conda-forge.
+need_conda() {
+  [ -x "$CACHE/$1/bin/$1" ] || micromamba create -q -y -p "$CACHE/$1" -c conda-forge "$1"
+  export PATH=$PATH:$CACHE/$1/bin
+}
