@@ -1,6 +1,6 @@
-//! Writes the reference pages from the clap declarations, and fails when they are out of date.
+//! Writes the reference pages from clap and OpenAPI, and fails when they are out of date.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use clap::{Arg, Command, CommandFactory};
 
@@ -131,4 +131,19 @@ fn the_settings_page_lists_every_setting() {
         section(&format!("`hookwax {}`", command.get_name()), own.collect());
     }
     check("settings.md", &page);
+}
+
+#[test]
+fn the_api_page_lists_every_call() {
+    let document = serde_json::to_value(hookwax_server::openapi()).unwrap();
+    let mut tables = BTreeMap::<_, String>::new();
+    for (path, calls) in document["paths"].as_object().unwrap() {
+        for (method, call) in calls.as_object().unwrap() {
+            let summary = call["summary"].as_str().unwrap();
+            let row = format!("| `{} {path}` | {summary} |\n", method.to_uppercase());
+            *tables.entry(call["tags"][0].as_str().unwrap()).or_default() += &row;
+        }
+    }
+    let section = |(tag, rows)| format!("\n## {tag}\n\n| Call | Meaning |\n|---|---|\n{rows}");
+    check("api.md", &tables.into_iter().map(section).collect::<String>());
 }

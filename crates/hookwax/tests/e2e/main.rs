@@ -3,6 +3,9 @@
 #[macro_use]
 mod support;
 mod command_line;
+mod formats;
 mod gate;
+mod manual;
 mod postgres;
 mod receiving;
+mod soak;
