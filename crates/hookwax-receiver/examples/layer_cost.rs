@@ -21,13 +21,14 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let receiver = Receiver::builder(["secret"]).allow_http().clock(|| 1_700_000_000);
     let bare = service_fn(async |_: Request| Ok(Response::new(Body::empty())));
     let checked = receiver.build(MemoryStore::default())?.layer(bare);
-    let (mut with, mut without) = (Duration::ZERO, Duration::ZERO);
+    let mut added = Vec::new();
     for round in 0..ROUNDS {
         let requests = || (0..REQUESTS_A_ROUND).map(|n| request(&key, round, n)).collect();
-        with += time(checked.clone(), requests()).await;
-        without += time(bare, requests()).await;
+        let with = time(checked.clone(), requests()).await;
+        added.push(with.saturating_sub(time(bare, requests()).await) / REQUESTS_A_ROUND as u32);
     }
-    println!("{:?} a request", (with - without) / (ROUNDS * REQUESTS_A_ROUND) as u32);
+    added.sort();
+    println!("{:?} a request in the median round", added[ROUNDS / 2]);
     Ok(())
 }
 

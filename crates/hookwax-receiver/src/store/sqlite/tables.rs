@@ -26,7 +26,7 @@ const SCHEMA: &str = "
 pub fn open(path: &Path) -> Result<Connection, StoreError> {
     let mut connection = Connection::open(path)?;
     connection.busy_timeout(DEADLINE)?;
-    connection.pragma_update(None, "page_size", 1024)?;
+    connection.pragma_update(None, "page_size", 2048)?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let (format, tables): (_, i64) = transaction.query_row(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
@@ -42,12 +42,13 @@ pub fn open(path: &Path) -> Result<Connection, StoreError> {
         return Err("the file is not a receiver's store, or a newer version made it".into());
     }
     transaction.commit()?;
+    // A larger cache is slower: after most page splits, a commit walks the whole of it.
     connection.execute_batch(
         "PRAGMA journal_mode = WAL;
          PRAGMA synchronous = FULL;
          PRAGMA fullfsync = ON;
-         PRAGMA cache_size = -32768;
-         PRAGMA wal_autocheckpoint = 40000;",
+         PRAGMA cache_size = 2000;
+         PRAGMA wal_autocheckpoint = 30000;",
     )?;
     Ok(connection)
 }
