@@ -16,6 +16,7 @@ use crate::config::Config;
 use crate::intake::Admission;
 use crate::intake::writer::{self, Writer};
 use crate::lanes::{Lanes, Leases};
+use crate::ops::KeptCensus;
 use crate::sender::Target;
 use crate::stats::Stats;
 use crate::transport::Transport;
@@ -44,6 +45,7 @@ pub struct Shared {
     pub(crate) lanes: Lanes,
     pub(crate) leases: Leases,
     pub(crate) stats: Stats,
+    pub(crate) kept_census: KeptCensus,
     pub(crate) alerts_raised: Notify,
     pub(crate) leases_changed: Notify,
     hints: mpsc::UnboundedSender<Hint>,
@@ -82,6 +84,7 @@ impl Engine {
             lanes: Lanes::default(),
             leases: Leases::new(store.cluster().is_some()),
             stats: Stats::default(),
+            kept_census: KeptCensus::default(),
             alerts_raised: Notify::new(),
             leases_changed: Notify::new(),
             hints,

@@ -1,6 +1,7 @@
 //! Hookwax's HTTP API, dashboard and partner portal: thin handlers over the engine's operations.
 
 mod api;
+mod pages;
 mod site;
 
 use axum::Router;
@@ -20,7 +21,8 @@ struct App {
 }
 
 pub fn router(engine: Engine, site: Site) -> Router {
-    api::router().with_state(App { engine, site: site.into() })
+    let app = App { engine, site: site.into() };
+    api::router().merge(pages::router(&app)).with_state(app)
 }
 
 /// Middleware that finishes a request even if its client hangs up, as the engine's writes need.

@@ -19,6 +19,8 @@ pub(crate) struct Registry {
     pub endpoints: BTreeMap<EndpointId, Arc<Entry>>,
     /// Those with a rotation under way, so that no chore has to walk over all.
     pub rotating: BTreeSet<EndpointId>,
+    /// Those that are paused, disabled or failing, for the same reason.
+    pub troubled: BTreeSet<EndpointId>,
     partners: FxHashMap<String, Partner>,
     pub keys: BTreeMap<String, Arc<Key>>,
     keys_by_hash: FxHashMap<String, Arc<Key>>,
@@ -171,6 +173,13 @@ impl Registry {
         match endpoint.as_ref().and_then(|endpoint| endpoint.rotation) {
             Some(_) => self.rotating.insert(id),
             None => self.rotating.remove(&id),
+        };
+        let troubled = |it: &Endpoint| {
+            matches!(it.state, State::Paused | State::Disabled) || it.failing_since.is_some()
+        };
+        match endpoint.as_ref().is_some_and(troubled) {
+            true => self.troubled.insert(id),
+            false => self.troubled.remove(&id),
         };
         let new = endpoint.map(|endpoint| Arc::new(Entry { endpoint, filter: OnceLock::new() }));
         let old = match &new {

@@ -1,8 +1,9 @@
 //! The catalogue of event types.
 
 use hookwax_core::access::Permission;
+use hookwax_core::endpoint::Settings;
 use hookwax_core::event::{EventType, Schema, check_data, check_type};
-use hookwax_core::{excerpt, require};
+use hookwax_core::{EndpointId, excerpt, require};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -46,6 +47,19 @@ impl Engine {
             .get(name)
             .map(|entry| entry.catalogued.clone())
             .ok_or_else(|| not_found(name))
+    }
+
+    /// What a partner's guide is made from: the endpoint's settings and the types that it gets.
+    pub async fn guide_facts(
+        &self,
+        caller: &Caller,
+        id: EndpointId,
+    ) -> Result<(Settings, Vec<EventType>)> {
+        self.authorize(caller, Permission::Read).await?;
+        let registry = self.config.read();
+        let endpoint = caller.endpoint(&registry, id)?;
+        let types = registry.types.iter().filter(|(name, _)| endpoint.wants(name));
+        Ok((endpoint.settings.clone(), types.map(|(_, it)| it.catalogued.clone()).collect()))
     }
 
     /// Creates the type, or replaces it whole.

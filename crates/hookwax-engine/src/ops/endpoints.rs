@@ -38,6 +38,10 @@ pub struct EndpointFilter {
 }
 
 impl EndpointFilter {
+    fn wants_trouble(&self) -> bool {
+        self.failing == Some(true) || matches!(self.status, Some(State::Paused | State::Disabled))
+    }
+
     fn matches(&self, endpoint: &Endpoint) -> bool {
         let settings = &endpoint.settings;
         let found = |part: &String| {
@@ -75,6 +79,10 @@ impl Engine {
         {
             Some(partner) => {
                 Box::new(registry.of_partner(partner).iter().filter(|entry| Some(entry.id) > after))
+            }
+            None if filter.wants_trouble() => {
+                let ids = registry.troubled.iter().filter(|&&id| Some(id) > after);
+                Box::new(ids.filter_map(|id| registry.endpoints.get(id)))
             }
             None => {
                 let from = after.map_or(Bound::Unbounded, Bound::Excluded);

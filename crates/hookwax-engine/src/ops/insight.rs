@@ -67,10 +67,12 @@ impl Engine {
     /// Of one endpoint, or of all that the caller may see.
     pub async fn backlog(&self, caller: &Caller, endpoint: Option<EndpointId>) -> Result<Backlog> {
         self.authorize(caller, Permission::Read).await?;
-        self.backlog_of(self.sources(caller, endpoint)?).await
+        let mut backlog = self.backlog_of(self.sources(caller, endpoint)?).await?;
+        backlog.groups.truncate(MAX_GROUPS);
+        Ok(backlog)
     }
 
-    async fn backlog_of(&self, sources: Vec<Option<EndpointId>>) -> Result<Backlog> {
+    pub(super) async fn backlog_of(&self, sources: Vec<Option<EndpointId>>) -> Result<Backlog> {
         let mut backlog = Backlog::default();
         for source in sources {
             for tally in self.store.tallies(source).await? {
@@ -91,7 +93,6 @@ impl Engine {
         backlog.groups.sort_unstable_by_key(|group| {
             (std::cmp::Reverse(group.count), group.endpoint_id, group.dead_of)
         });
-        backlog.groups.truncate(MAX_GROUPS);
         Ok(backlog)
     }
 
@@ -120,7 +121,7 @@ impl Engine {
     }
 
     /// The endpoints to add up, where `None` stands for the whole server.
-    fn sources(
+    pub(super) fn sources(
         &self,
         caller: &Caller,
         endpoint: Option<EndpointId>,

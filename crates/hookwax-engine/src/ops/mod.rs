@@ -6,6 +6,7 @@
 mod backfill;
 mod caller;
 mod catalogue;
+mod census;
 mod deliveries;
 mod endpoint_view;
 mod endpoints;
@@ -22,6 +23,7 @@ mod revisions;
 pub use backfill::*;
 pub use caller::{Caller, generate_api_key};
 pub use catalogue::*;
+pub use census::*;
 pub use deliveries::*;
 pub use endpoint_view::*;
 pub use endpoints::*;

@@ -259,6 +259,7 @@ impl Engine {
         let changed = self.store.revise(Revision { now: self.now(), targets, change, audit }).await;
         // Also after a failure, which may have committed.
         endpoints.into_iter().for_each(|id| self.tell_lane(id, Message::Revised));
+        self.kept_census.forget();
         Ok(changed?.len() as u64)
     }
 }

@@ -1,10 +1,14 @@
 //! `hookwax demo`: a real server and receiver in a temporary folder, and a short story told by them.
 
+mod history;
 mod partner;
 
+use std::io::IsTerminal;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use hookwax_engine::{Clock, SystemClock};
 use hookwax_net::serve::{Options, serve};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -20,6 +24,9 @@ pub struct Args {
     /// The time to read each step
     #[arg(long, value_name = "DURATION", default_value = "3s", value_parser = settings::duration)]
     pause: Duration,
+    /// Add sample traffic, print a link to the dashboard and keep running, as on a terminal
+    #[arg(long)]
+    dashboard: bool,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -27,15 +34,27 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let folder = tempfile::Builder::new().prefix("hookwax-demo-").tempdir()?;
     let data_dir = folder.path().to_str().context("the temporary folder's name is not UTF-8")?;
     let flags = ["--dev", "--listen=127.0.0.1:0", "--disk-reserve=1MiB", "--data-dir", data_dir];
-    let server = Server::start(&settings::from_flags(&flags)?).await?;
+    let rewound = (args.dashboard || std::io::stdout().is_terminal()).then(history::Rewound::new);
+    let clock = rewound.clone().map_or(Arc::new(SystemClock) as Arc<dyn Clock>, |clock| clock);
+    let server = Server::start(&settings::from_flags(&flags)?, clock).await?;
     let client = Client::new(server.url.parse()?, &server.api_key, None)?;
     say(format_args!("A server is running in {data_dir}, which is removed at the end."))?;
     let mut result = Ok(());
     let story = Story { client, pause: args.pause };
+    let link = server.sign_in_link();
+    let demo = async {
+        let Some(clock) = rewound else { return story.tell().await };
+        say("Filling its dashboard with an hour of sample traffic...")?;
+        history::play(&story.client, &clock).await?;
+        story.tell().await?;
+        let link = link.await.context("cannot make a link to the dashboard")?;
+        say(format_args!("\nDashboard  {link} (signs you in, once)\nCtrl-C ends the demo."))?;
+        std::future::pending().await
+    };
     server
         .run_until(async {
             tokio::select! {
-                told = story.tell() => result = told,
+                told = demo => result = told,
                 () = interrupted => {}
             }
         })

@@ -10,9 +10,10 @@ mod outbound;
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use anyhow::Context;
-use hookwax_engine::{Engine, Parts, Settings};
+use hookwax_engine::{Clock, Engine, Parts, Settings, SystemClock};
 use hookwax_net::{serve, tls};
 use hookwax_server::Site;
 use tokio::net::TcpListener;
@@ -27,7 +28,7 @@ use otlp::Exporter;
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut stop = Box::pin(shutdown::requested()?);
     let server = tokio::select! {
-        started = Server::start(&args) => started?,
+        started = Server::start(&args, Arc::new(SystemClock)) => started?,
         () = &mut stop => return Ok(()),
     };
     // Anywhere but on a terminal, the link would be kept in a log for others to find.
@@ -58,7 +59,7 @@ pub struct Server {
 
 impl Server {
     /// Every setting is checked, and the port taken, before anything is written.
-    pub async fn start(args: &Args) -> anyhow::Result<Server> {
+    pub async fn start(args: &Args, clock: Arc<dyn Clock>) -> anyhow::Result<Server> {
         serve::raise_open_file_limit();
         let identity = args.tls_cert.as_deref().zip(args.tls_key.as_deref());
         let tls = identity.map(|(certificate, key)| tls::ServerTls::from_files(certificate, key));
@@ -96,7 +97,7 @@ impl Server {
             ..Settings::new(data.master_key.clone(), api_key.expose().to_owned())
         };
         let (exporter, tracer) = collector.map(Exporter::start).unzip();
-        let parts = Parts { tracer, ..Parts::new(data.store.clone(), transport) };
+        let parts = Parts { tracer, clock, ..Parts::new(data.store.clone(), transport) };
         let engine = Engine::start(parts, settings).await?;
         if args.storage.master_key.is_none() {
             keys::retire_previous_master_key(dir)?;
@@ -111,9 +112,14 @@ impl Server {
         Ok(Server { url, public_url, api_key, data, engine, exporter, listener, site, options })
     }
 
-    async fn sign_in_link(&self) -> Option<String> {
-        let token = self.engine.sign_in_token().await.ok()?;
-        Some(self.site.entry_link(&reachable(self.listener.local_addr().ok()?).to_string(), &token))
+    /// The link is made, and its hour starts, when this is awaited.
+    pub fn sign_in_link(&self) -> impl Future<Output = Option<String>> + use<> {
+        let (engine, site) = (self.engine.clone(), self.site.clone());
+        let address = self.listener.local_addr().map(reachable);
+        async move {
+            let token = engine.sign_in_token().await.ok()?;
+            Some(site.entry_link(&address.ok()?.to_string(), &token))
+        }
     }
 
     /// Serves, and after `stop` lets requests and attempts under way finish.

@@ -27,10 +27,10 @@ async fn the_banner_has_a_sign_in_link_and_logs_are_text() {
     let link = terminal.wait_for("Dashboard").await;
     let first_log = terminal.wait_for("INFO").await;
     let link = Api::new(link.split_whitespace().next().unwrap(), "");
-    let (first, second) = (link.get("").await, link.get("").await);
+    let page = link.get("").await;
     terminal.signal(Signal::TERM);
     terminal.wait().await;
-    assert!(!first.header("set-cookie").is_empty(), "{first:?}");
-    assert!(second.header("set-cookie").is_empty(), "{second:?}");
+    // The browser tests press its button.
+    assert!(page.text.contains(r#"name="token" value="hwx_"#), "{page:?}");
     assert!(first_log.contains("started url=http"), "{first_log}");
 }
