@@ -26,7 +26,7 @@ const AT_ONCE: Time = Time(0);
 
 pub(super) struct Item {
     pub work: Work,
-    _bytes: OwnedSemaphorePermit,
+    pub bytes: OwnedSemaphorePermit,
 }
 
 pub(super) struct Page {
@@ -71,11 +71,11 @@ impl Backlog {
     /// Queues what there is `room` for. The rest is on disk, and is read from there.
     pub fn hand_over(&mut self, fresh: Vec<Work>, room: usize, pool: &Pool) {
         for work in fresh {
-            let fits = !self.far_behind && self.queue.len() < room && self.bytes < LANE_BYTES;
-            let Some(_bytes) = fits.then(|| pool.try_bytes(size(&work))).flatten() else {
+            let fits = !self.far_behind && self.queue.len() < room && self.may_take_more(pool);
+            let Some(bytes) = fits.then(|| pool.try_bytes(size(&work))).flatten() else {
                 return self.due_at(AT_ONCE);
             };
-            self.push(Item { work, _bytes });
+            self.push(Item { work, bytes });
         }
     }
 
@@ -92,9 +92,8 @@ impl Backlog {
     }
 
     /// The attempt is over. The delivery stays held until it is saved.
-    pub fn sent(&mut self, item: Item) -> Work {
-        self.bytes -= size(&item.work);
-        item.work
+    pub fn sent(&mut self, work: &Work) {
+        self.bytes -= size(work);
     }
 
     pub fn saved(&mut self, saved: Saved) {
@@ -131,8 +130,8 @@ impl Backlog {
             self.end_read();
             self.due_at(AT_ONCE);
             for item in std::mem::take(&mut self.queue) {
-                let work = self.sent(item);
-                self.release(work.event);
+                self.sent(&item.work);
+                self.release(item.work.event);
             }
         }
     }
@@ -145,10 +144,12 @@ impl Backlog {
     }
 
     /// Whether a page of this many is worth reading, once something is due.
-    pub fn has_room_for(&self, page: usize) -> bool {
-        self.reading.is_none()
-            && self.queue.len() <= page / 2
-            && self.bytes < LANE_BYTES - PAGE_BYTES
+    pub fn has_room_for(&self, page: usize, pool: &Pool) -> bool {
+        self.reading.is_none() && self.queue.len() <= page / 2 && self.may_take_more(pool)
+    }
+
+    fn may_take_more(&self, pool: &Pool) -> bool {
+        self.bytes < PAGE_BYTES || self.bytes < LANE_BYTES - PAGE_BYTES && !pool.crowded()
     }
 
     pub fn start_read(
@@ -187,7 +188,7 @@ impl Backlog {
             let mut bytes = pool.bytes(page.work.iter().map(size).sum()).await;
             let items = page.work.into_iter().map(|work| {
                 let share = bytes.split(size(&work).min(bytes.num_permits()));
-                Item { _bytes: share.expect("no more is split off than is left"), work }
+                Item { bytes: share.expect("no more is split off than is left"), work }
             });
             let full = page.next_due.is_some_and(|due| due <= now);
             Page { items: items.collect(), next_due: page.next_due, full }

@@ -29,9 +29,15 @@ pub(super) struct Pool {
 
 /// The right to one attempt.
 pub(super) struct Slot {
-    pub _in_flight: OwnedSemaphorePermit,
+    pub in_flight: OwnedSemaphorePermit,
     /// Goes to the writer with the outcome.
     pub ticket: OwnedSemaphorePermit,
+}
+
+/// What an attempt keeps from others until it ends.
+pub(super) struct Holding {
+    pub slot: OwnedSemaphorePermit,
+    pub bytes: OwnedSemaphorePermit,
 }
 
 impl Default for Capacity {
@@ -59,13 +65,27 @@ async fn acquire(semaphore: &Arc<Semaphore>, permits: usize) -> OwnedSemaphorePe
 }
 
 impl Pool {
+    /// Lanes then stop reading ahead, so that the second half is left for requests that can go.
+    pub fn crowded(&self) -> bool {
+        self.bytes.available_permits() < BYTES_PER_POOL / 2
+    }
+
+    pub fn take_over(&self, holding: &mut Holding) {
+        if let Ok(slot) = self.slots.clone().try_acquire_owned() {
+            holding.slot = slot;
+        }
+        if let Some(bytes) = self.try_bytes(holding.bytes.num_permits()) {
+            holding.bytes = bytes;
+        }
+    }
+
     pub fn try_slot(&self) -> Option<Slot> {
-        let _in_flight = self.slots.clone().try_acquire_owned().ok()?;
-        Some(Slot { _in_flight, ticket: self.unsaved.clone().try_acquire_owned().ok()? })
+        let in_flight = self.slots.clone().try_acquire_owned().ok()?;
+        Some(Slot { in_flight, ticket: self.unsaved.clone().try_acquire_owned().ok()? })
     }
 
     pub async fn slot(self) -> Slot {
-        Slot { _in_flight: acquire(&self.slots, 1).await, ticket: acquire(&self.unsaved, 1).await }
+        Slot { in_flight: acquire(&self.slots, 1).await, ticket: acquire(&self.unsaved, 1).await }
     }
 
     pub fn try_bytes(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {

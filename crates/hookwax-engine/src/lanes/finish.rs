@@ -1,41 +1,26 @@
 //! What a lane does with a finished attempt: learn from it, log it, and have it written.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use hookwax_core::alert::{AlertKind, RESERVED_PREFIX};
-use hookwax_core::answer::Failure;
 use hookwax_core::event::Envelope;
 use hookwax_core::lane::{DISABLE_AFTER, Next, Step, Tried, Which, Window, next_step};
 use hookwax_core::{Cause, DeliveryId, Time};
 use hookwax_store::{AlertNote, Outcome, Work};
-use tokio::sync::OwnedSemaphorePermit;
 
-use super::backlog::Item;
 use super::flow::{SLOW, Standing};
 use super::lane::Lane;
+use super::launch::{Launch, may_be_outdated};
 use crate::sender::{Report, Shortage, Target};
 
 const PAUSE_AFTER_SHORTAGE: Duration = Duration::from_millis(250);
 
-pub(super) struct Finished {
-    pub item: Item,
-    pub ticket: OwnedSemaphorePermit,
-    pub target: Arc<Target>,
-    pub report: Result<Report, Shortage>,
-    pub epoch: i64,
-    pub as_probe: bool,
-}
-
-/// A final answer that says nothing if the endpoint's URL or secret has been replaced since.
-pub(super) fn may_be_outdated(failure: &Failure) -> bool {
-    !failure.retryable && matches!(failure.cause, Cause::Unauthorized | Cause::Gone)
-}
-
 impl Lane {
-    pub(super) fn finish(&mut self, finished: Finished) {
-        let Finished { item, ticket, target, report, epoch, as_probe } = finished;
-        let (work, now) = (self.backlog.sent(item), self.engine.now());
+    pub(super) fn finish(&mut self, launch: Launch, report: Result<Report, Shortage>) {
+        let Launch { work, ticket, target, epoch, as_probe, .. } = launch;
+        let now = self.engine.now();
+        self.flights.end(work.event, now);
+        self.backlog.sent(&work);
         let mut report = match report {
             Ok(report) => report,
             Err(Shortage(cause)) => return self.try_later(&work, &cause, now),
@@ -113,14 +98,7 @@ impl Lane {
         flow.held_until = flow.held_until.max(step.hold_until.unwrap_or_default());
         let slow = u128::from(last.duration_ms) >= SLOW.as_millis()
             || report.result.as_ref().is_err_and(|failure| failure.cause == Cause::Timeout);
-        let standing = if slow { Standing::Slow } else { Standing::Quick };
-        if std::mem::replace(&mut flow.standing, standing) != standing {
-            // What it waits for, and has queued, came from the other pool.
-            self.awaited_slot = None;
-            if slow {
-                self.backlog.put_back();
-            }
-        }
+        self.set_standing(if slow { Standing::Slow } else { Standing::Quick });
     }
 
     fn secret_worked(&mut self, target: &Target, secret: Which, now: Time) {

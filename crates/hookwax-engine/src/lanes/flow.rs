@@ -92,8 +92,8 @@ impl Flow {
     }
 
     /// How many deliveries to read at once.
-    pub fn page(&self) -> usize {
-        let ahead = if self.troubled() { 1 } else { READ_AHEAD };
+    pub fn page(&self, crowded: bool) -> usize {
+        let ahead = if crowded || self.troubled() { 1 } else { READ_AHEAD };
         let a_second = self.entry.settings.rate_limit.map_or(MAX_PAGE, |rate| rate.ceil() as usize);
         (self.max_in_flight() * ahead).min(a_second).min(MAX_PAGE)
     }

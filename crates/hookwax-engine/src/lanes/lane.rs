@@ -13,13 +13,14 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::Message;
-use super::backlog::{Backlog, Item};
-use super::capacity::{Pool, Slot};
-use super::finish::{Finished, may_be_outdated};
-use super::flow::{Flow, Standing};
+use super::backlog::Backlog;
+use super::capacity::{Holding, Pool, Slot};
+use super::flights::Flights;
+use super::flow::{Flow, SLOW, Standing};
+use super::launch::Launch;
 use super::upkeep::Upkeep;
 use crate::config::Entry;
-use crate::sender::{self, Report, Target};
+use crate::sender::Target;
 use crate::{Engine, Result};
 
 /// An idle lane stays this long, so that steady traffic keeps its window.
@@ -36,38 +37,13 @@ pub(super) struct Lane {
     pub engine: Engine,
     pub flow: Flow,
     pub backlog: Backlog,
+    pub flights: Flights,
     pub upkeep: Upkeep,
     inbox: mpsc::UnboundedReceiver<Message>,
     /// Of the lease under which the backlog was read.
     epoch: Option<i64>,
     pub awaited_slot: Option<BoxFuture<'static, Slot>>,
     idle_since: Option<Instant>,
-}
-
-/// An attempt that may start.
-struct Launch {
-    item: Item,
-    slot: Slot,
-    target: Arc<Target>,
-    secrets: &'static [Which],
-    epoch: i64,
-    as_probe: bool,
-}
-
-impl Launch {
-    async fn run(self, engine: &Engine) -> Finished {
-        let Launch { item, slot, target, secrets, epoch, as_probe } = self;
-        let mut report = sender::attempt(engine, &target, &item.work, secrets).await;
-        // Another node may have changed the endpoint, and its hint been lost.
-        if let Ok(Report { result: Err(failure), .. }) = &mut report
-            && may_be_outdated(failure)
-            && engine.store.cluster().is_some()
-        {
-            // Boxed, so that every attempt does not carry this future's size.
-            failure.retryable = Box::pin(engine.refresh_config()).await.is_err();
-        }
-        Finished { item, ticket: slot.ticket, target, report, epoch, as_probe }
-    }
 }
 
 /// Waits for the future if there is one, and for ever if not.
@@ -90,6 +66,7 @@ impl Lane {
             flow: Flow::new(entry, parked, engine.now()),
             engine,
             backlog: Backlog::default(),
+            flights: Flights::default(),
             upkeep: Upkeep::default(),
             inbox,
             awaited_slot: None,
@@ -107,16 +84,17 @@ impl Lane {
             self.start_upkeep();
             let sleep = match self.lease() {
                 Some(epoch) => {
-                    while let Some(launch) = self.launch(attempts.len(), epoch, now, &mut granted) {
+                    while let Some(launch) = self.launch(epoch, now, &mut granted) {
                         attempts.push(launch.run(&engine));
                     }
-                    self.look_ahead(attempts.len(), now)
+                    self.look_ahead(now)
                 }
                 None => {
                     self.stand_down();
                     Some(Duration::ZERO).filter(|_| self.at_rest())
                 }
             };
+            let sleep = sleep.into_iter().chain(self.watch_for_stall(now)).min();
             granted = None;
             if sleep == Some(Duration::ZERO) && self.at_rest() {
                 match self.retire(now) {
@@ -133,7 +111,7 @@ impl Lane {
                 page = when_done(&mut self.backlog.reading) => self.backlog.finish_read(page),
                 slot = when_done(&mut self.awaited_slot) => (self.awaited_slot, granted) = (None, Some(slot)),
                 done = when_done(&mut self.upkeep.running) => self.finish_upkeep(done),
-                Some(finished) = attempts.next() => self.finish(finished),
+                Some((launch, report)) = attempts.next() => self.finish(launch, report),
                 () = &mut timer, if sleep.is_some() => {}
             }
         }
@@ -144,13 +122,13 @@ impl Lane {
         match message {
             Message::Fresh(fresh) => {
                 let waiting_on_disk = self.backlog.next_due.is_some_and(|due| due <= now);
-                let room = match self.flow.page() {
+                let pool = self.pool(0).clone();
+                let room = match self.flow.page(pool.crowded()) {
                     _ if self.flow.probing() => 0,
                     // Little enough that the queue runs low and the disk gets its turn.
                     page if waiting_on_disk => page / 2,
                     page => page * HAND_OVER_PAGES,
                 };
-                let pool = self.pool(0).clone();
                 self.backlog.hand_over(fresh, room, &pool);
             }
             Message::Due(time) => self.backlog.due_at(time),
@@ -193,13 +171,32 @@ impl Lane {
         self.flow.wait(now, || self.engine.leases.uptime())
     }
 
-    fn launch(
-        &mut self,
-        in_flight: usize,
-        epoch: i64,
-        now: Time,
-        granted: &mut Option<Slot>,
-    ) -> Option<Launch> {
+    /// A busy endpoint that stops answering must not keep the healthy lanes' capacity until its
+    /// requests time out. Answers with when to look again.
+    fn watch_for_stall(&mut self, now: Time) -> Option<Duration> {
+        let since =
+            self.flights.unanswered_since().filter(|_| self.flow.standing != Standing::Slow)?;
+        let left = (since + SLOW).since(now);
+        if left.is_zero() {
+            self.set_standing(Standing::Slow);
+        }
+        Some(left)
+    }
+
+    pub fn set_standing(&mut self, standing: Standing) {
+        if std::mem::replace(&mut self.flow.standing, standing) == standing {
+            return;
+        }
+        // What it waits for, and what it holds, came from the other pool.
+        self.awaited_slot = None;
+        if standing == Standing::Slow {
+            self.backlog.put_back();
+            self.flights.move_to(&self.engine.lanes.capacity.troubled);
+        }
+    }
+
+    fn launch(&mut self, epoch: i64, now: Time, granted: &mut Option<Slot>) -> Option<Launch> {
+        let in_flight = self.flights.count();
         if self.backlog.queued() == 0
             || in_flight >= self.flow.max_in_flight()
             || !self.wait(now).is_zero()
@@ -226,9 +223,15 @@ impl Lane {
         if let Some(rate) = self.flow.entry.settings.rate_limit {
             self.flow.pace.started(self.engine.leases.uptime(), rate);
         }
+        let item = self.backlog.pop()?;
+        self.flights.begin(
+            item.work.event,
+            Holding { slot: slot.in_flight, bytes: item.bytes },
+            now,
+        );
         Some(Launch {
-            item: self.backlog.pop()?,
-            slot,
+            work: item.work,
+            ticket: slot.ticket,
             target,
             secrets,
             epoch,
@@ -246,20 +249,24 @@ impl Lane {
 
     /// Reads the next page if it is time. Answers with how long to sleep unless something happens;
     /// zero means that the lane has been idle for long enough.
-    fn look_ahead(&mut self, in_flight: usize, now: Time) -> Option<Duration> {
+    fn look_ahead(&mut self, now: Time) -> Option<Duration> {
         let (wait, probing) = (self.wait(now), self.flow.probing());
         // A probe is chosen when it can go, and with the last one's outcome on disk.
         let too_early = wait.saturating_sub(if probing { Duration::ZERO } else { SHORT_WAIT });
         if !too_early.is_zero() {
             self.backlog.put_back();
         }
-        let page = self.flow.page();
-        let can_read =
-            if probing { self.backlog.holds_nothing() } else { self.backlog.has_room_for(page) };
+        let pool = self.pool(0);
+        let page = self.flow.page(pool.crowded());
+        let can_read = if probing {
+            self.backlog.holds_nothing()
+        } else {
+            self.backlog.has_room_for(page, pool)
+        };
         let mut read_in =
             self.backlog.next_due.filter(|_| can_read).map(|due| due.since(now).max(too_early));
         if read_in == Some(Duration::ZERO) {
-            let (engine, pool) = (self.engine.clone(), self.pool(0).clone());
+            let (engine, pool) = (self.engine.clone(), pool.clone());
             self.backlog.start_read(engine, self.flow.entry.id, pool, page, probing);
             read_in = None;
         }
@@ -268,7 +275,8 @@ impl Lane {
             return Some(LINGER.saturating_sub(since.elapsed()));
         }
         self.idle_since = None;
-        let could_send = self.backlog.queued() > 0 && in_flight < self.flow.max_in_flight();
+        let could_send =
+            self.backlog.queued() > 0 && self.flights.count() < self.flow.max_in_flight();
         // The pace's wait may have run out since `launch` looked.
         let send_in =
             (could_send && self.awaited_slot.is_none()).then(|| wait.max(Duration::from_nanos(1)));

@@ -3,8 +3,10 @@
 mod backlog;
 mod capacity;
 mod finish;
+mod flights;
 mod flow;
 mod lane;
+mod launch;
 mod leases;
 mod upkeep;
 

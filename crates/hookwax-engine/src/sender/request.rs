@@ -52,7 +52,10 @@ macro_rules! add {
 pub(super) fn build(target: &Target, work: &Work, stamp: &Stamp) -> (Request<Bytes>, String) {
     let mut headers =
         Headers { map: HeaderMap::with_capacity(12), record: String::with_capacity(320) };
-    headers.map.insert(header::HOST, target.host.clone());
+    // Over TLS it is left to the client: HTTP/2 names the host elsewhere, and nginx refuses both.
+    if target.uri.scheme() == Some(&http::uri::Scheme::HTTP) {
+        headers.map.insert(header::HOST, target.host.clone());
+    }
     let timestamp = stamp.now.unix_seconds().to_string();
     let old = target.old.as_ref().filter(|_| target.endpoint.overlap(stamp.now).is_some());
     headers.add(

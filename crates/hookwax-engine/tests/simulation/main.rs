@@ -11,6 +11,7 @@ mod plan;
 mod process;
 mod receiver;
 mod referee;
+mod scripted;
 mod world;
 
 use std::collections::BTreeSet;

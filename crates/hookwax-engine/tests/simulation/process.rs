@@ -19,7 +19,7 @@ use crate::receiver::Network;
 use crate::referee::Rule;
 use crate::world::World;
 
-const MASTER_KEY: &str = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
+pub const MASTER_KEY: &str = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
 /// On a paused clock, a task that never waits would stop time.
 const MAX_POLLS_AT_ONE_INSTANT: u32 = 20_000;
 

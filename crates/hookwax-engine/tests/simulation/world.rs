@@ -14,7 +14,7 @@ use crate::plan::{Plan, Planted, STORM};
 use crate::process::Process;
 use crate::referee::{Referee, Rule};
 
-const START: Time = Time(1_800_000_000_000);
+pub const START: Time = Time(1_800_000_000_000);
 /// Beyond the slowest probe, the longest Retry-After and a slow rate limit together.
 const TIME_TO_FINISH: Duration = Duration::from_secs(240);
 
