@@ -6,7 +6,7 @@ services:
     build: .
     restart: unless-stopped
     # Time to finish the deliveries that are under way.
-    stop_grace_period: 45s
+    stop_grace_period: 20s
     environment:
       HOOKWAX_API_KEY: ${HOOKWAX_API_KEY:?copy .env.example to .env and set a key}
       # n8n's pinned address: the one private address that webhooks may go to.

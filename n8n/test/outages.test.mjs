@@ -31,9 +31,16 @@ test('a kill of n8n loses no event and repeats none, in either direction', async
 
 	await n8n.service.kill();
 	await hookwax.publish('restart', 'while-down');
+	const missed = await until('a failed attempt', async () => {
+		const [delivery] = await hookwax.list('deliveries', { event_id: 'while-down' });
+		return delivery.attempt_count > 0 && delivery;
+	});
 	stall.answer = () => 200;
 	await n8n.start();
+	// After a slow start the next retry could be minutes away, so make it due now.
+	await hookwax.call('POST', `/v1/deliveries/${missed.id}/replay`);
 
+	assert.equal(missed.status, 'pending');
 	await hookwax.delivery('while-down', 'delivered');
 	assert.equal((await n8n.executions(listener, 1)).length, 1);
 	for (const id of before) {

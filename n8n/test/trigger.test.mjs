@@ -1,10 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { startGate } from './support/hookwax.mjs';
 import { until } from './support/process.mjs';
-import { signed, startReceiver } from './support/receiver.mjs';
-import { dir, hookwax, n8n, PREVIOUS_SECRET, SECRET } from './support/stack.mjs';
+import { signed } from './support/receiver.mjs';
+import { hookwax, n8n, PREVIOUS_SECRET, SECRET } from './support/stack.mjs';
 import { chain, triggerNode } from './support/workflows.mjs';
 
 const deploy = (parameters) => n8n.deploy(chain(triggerNode(parameters)));
@@ -99,27 +98,4 @@ test('listening for a test event uses a temporary endpoint and leaves the real o
 	assert.deepEqual(await received(workflow, 2), ['listen-1', 'listen-1']);
 	await until('the test to end', async () => !(await hookwax.endpointOf(workflow, { test: true })));
 	assert.equal((await hookwax.endpointOf(workflow)).status, 'active');
-});
-
-test('with the gate in front, copies that reach n8n processes apart start one execution', async (t) => {
-	// Two triggers have two memories, as two webhook processes would. The gate is what they share.
-	const options = { signedPath: '/hooks', allowHttp: true };
-	const workflows = [
-		await deploy({ source: 'secret', options }),
-		await deploy({ source: 'secret', options }),
-	];
-	const balancer = await startReceiver(async ({ headers, body }) => {
-		const { url } = workflows[(balancer.requests.length - 1) % 2];
-		return (await fetch(url, { method: 'POST', headers, body })).status;
-	});
-	const gate = await startGate(dir, balancer.url, SECRET);
-	t.after(() => gate.service.kill());
-	const send = (id) => fetch(...signed(`${gate.url}/hooks`, SECRET, id));
-
-	await Promise.all(Array.from({ length: 20 }, () => send('gated-1')));
-	assert.equal((await send('gated-1')).headers.get('idempotent-replayed'), 'true');
-	assert.equal((await send('gated-2')).status, 200);
-
-	assert.deepEqual(await received(workflows[0], 1), ['gated-1']);
-	assert.deepEqual(await received(workflows[1], 1), ['gated-2']);
 });

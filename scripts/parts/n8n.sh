@@ -18,6 +18,6 @@ trap finish EXIT
 cd n8n
 npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 npm run --silent lint
-npm run --silent build
+CI=true npm run --silent build
 # One process, so that the files share one n8n.
 node --test --test-isolation=none --test-reporter=spec test/*.test.mjs

@@ -82,6 +82,28 @@ class N8n {
 		return JSON.parse(text).data;
 	}
 
+	/** One more process of this installation in queue mode: a `worker`, or a `webhook` process. */
+	async startProcess(kind) {
+		const port = await freePort();
+		const url = `http://127.0.0.1:${port}`;
+		const { env, log } = this.service;
+		const service = new Service({
+			command: [process.execPath, process.env.N8N_BIN, kind],
+			env: {
+				...env,
+				N8N_PORT: port,
+				N8N_RUNNERS_BROKER_PORT: await freePort(),
+				N8N_WORKER_SERVER_ADDRESS: '127.0.0.1',
+				QUEUE_HEALTH_CHECK_ACTIVE: 'true',
+				QUEUE_HEALTH_CHECK_PORT: port,
+			},
+			log: `${log}.${kind}.log`,
+			readyUrl: `${url}/healthz/readiness`,
+		});
+		await service.start();
+		return { url, service };
+	}
+
 	/** Gives the value for a node's `credentials`. */
 	async credential(type, data, name = randomUUID()) {
 		const { id } = await this.rest('POST', '/credentials', { name, type, data });

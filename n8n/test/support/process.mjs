@@ -53,6 +53,8 @@ export class Service {
 			stdio: ['ignore', log, log],
 			detached: true,
 		});
+		// A test that fails half way must not keep the run from ending.
+		this.child.unref();
 		running.add(this);
 		this.exited = once(this.child, 'exit').then(() => running.delete(this));
 		const answers = async () => !running.has(this) || (await fetch(this.readyUrl)).status < 500;
@@ -65,6 +67,7 @@ export class Service {
 	}
 
 	async kill() {
+		this.child.ref();
 		if (running.has(this)) this.signal();
 		await this.exited;
 	}

@@ -45,6 +45,7 @@ export function signed(
 ) {
 	const body = `{"event_id":"${id}","event_type":"t","occurred_at":"2026-01-01T00:00:00Z","data":${data}}`;
 	const headers = {
+		connection: 'close',
 		'content-type': 'application/json',
 		'idempotency-key': id,
 		'x-timestamp': String(Math.floor(Date.now() / 1000) - age),
