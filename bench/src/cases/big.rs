@@ -58,9 +58,14 @@ pub(super) async fn many_stored(bench: &mut Bench<'_>) -> Result<()> {
     let (count, events) = (bench.args.scaled(5_000_000), Events::usual());
     rig.rate(Load::single(1000), &events).await?;
     let few = super::reads::time(&rig).await?;
+    let (partners, spread) = (bench.args.scaled(10_000), count / 10);
+    let endpoint = |n| json!({"url": rig.receiver.url("ok", 0), "partner": format!("p{n}")});
+    add_endpoints(rig.server.address(), (0..partners).map(endpoint)).await?;
     // As single events, so that retention later deletes them about as fast as new ones come.
     let began = Instant::now();
-    rig.rate(Load::single(count), &events).await?;
+    let of_partners = Events::usual().by_partner(move |_| rand::random_range(0..partners));
+    rig.rate(Load::single(spread), &of_partners).await?;
+    rig.rate(Load::single(count - spread), &events).await?;
     let before = rig.server.disk_bytes().await?;
     bench.say(
         &format!("{count} events stored"),

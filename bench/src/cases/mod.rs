@@ -27,7 +27,7 @@ pub enum Case {
     Neighbours,
     /// 100,000 endpoints, mostly idle
     Endpoints,
-    /// 5 million events stored: lists, and the rate with retention at work
+    /// 5 million events and 10,000 endpoints stored: lists, pages, and retention at work
     Stored,
     /// A backlog of 5 million, and a bulk replay of 1 million
     Backlog,
