@@ -29,10 +29,15 @@ export async function runHookwax(args, ready) {
 }
 
 export function launchChromium() {
-  const candidates = process.env.PATH.split(delimiter).map((folder) => join(folder, 'chromium'));
+  const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name));
+  // The shell is the same engine without the browser's own windows, at half the cost.
+  const candidates = ['chromium-headless-shell', 'chromium'].flatMap(onPath);
   const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
   if (!executablePath) throw new Error('chromium is not on PATH; install it, or set CHROMIUM');
   // No name resolves, so that the browser itself talks to nothing but loopback.
   const args = ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
-  return chromium.launch({ executablePath, args });
+  return chromium.launch({
+    executablePath,
+    args: [...args, '--disable-gpu', '--disable-software-rasterizer'],
+  });
 }

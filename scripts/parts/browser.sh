@@ -4,7 +4,7 @@ set -euo pipefail
 . scripts/lib.sh
 
 need_node24
-need_apt chromium chromium
+need_apt chromium-headless-shell chromium-headless-shell || need_apt chromium chromium
 need_apt curl curl
 
 cd browser

@@ -41,6 +41,8 @@ impl Diff {
 struct Edit<'a> {
     visit: &'a Visit,
     delivery: Delivery,
+    /// The receiver's latest, which usually says what to correct.
+    response: Option<Code>,
     text: String,
     /// Once there is one, the edit can be confirmed.
     diff: Option<Diff>,
@@ -54,7 +56,9 @@ async fn open<'a>(visit: &'a Visit, delivery: &str) -> Result<Edit<'a>, Error> {
     let envelope = detail.body.as_deref().and_then(|body| Envelope::read(body.as_bytes()).ok());
     let envelope = envelope.ok_or_else(|| Error::Conflict("its payload was erased".into()))?;
     let text = Code::new(envelope.data.get()).plain();
-    Ok(Edit { visit, delivery: detail.summary, text, diff: None, error: None })
+    let answered = detail.attempts.last().filter(|attempt| !attempt.response.is_empty());
+    let response = answered.map(|attempt| Code::new(&attempt.response));
+    Ok(Edit { visit, delivery: detail.summary, response, text, diff: None, error: None })
 }
 
 pub async fn form(visit: Visit, Path(delivery): Path<String>) -> Shown {

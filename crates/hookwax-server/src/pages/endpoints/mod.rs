@@ -97,6 +97,7 @@ fn setting(field: &Field, values: &Params) -> Option<String> {
         Kind::Switch if field.name == "breaker" && text.is_empty() => Some("Off".into()),
         _ if text.is_empty() => None,
         Kind::Switch => Some("On".into()),
+        Kind::List if text == "*" => Some("All".into()),
         _ if text.starts_with("-----BEGIN") => Some("Set".into()),
         _ => Some(text.into()),
     }

@@ -129,7 +129,7 @@ pub fn charts(bars: &[Rollup], with_accepted: bool) -> Vec<Chart> {
         Some(thousandths) => format!("{}% of attempts", thousandths as f64 / 10.0),
         None => String::new(),
     };
-    let dead = sum.dead.counted("became a dead letter", "became dead letters");
+    let dead = format!("leading to {}", sum.dead.counted("dead letter", "dead letters"));
     let median = format!("median {}", latency(percentile_ms(&sum, 50)));
     let accepted = chart("Accepted", "accent", "events".into(), |it| it.accepted, u64::grouped);
     let others = [

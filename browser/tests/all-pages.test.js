@@ -1,10 +1,11 @@
 // What must hold on every page, each filled with strangers' text.
 
 import assert from 'node:assert/strict';
+import { readFile } from 'node:fs/promises';
 import { test } from 'node:test';
-import axe from 'axe-core';
 import { button, confirm, sees, start } from '../support/world.js';
 
+const AXE = await readFile(new URL(import.meta.resolve('axe-core/axe.min.js')), 'utf8');
 const HOSTILE = `"'></textarea></title></pre><img/src=x/id=injected>`;
 const { api, receiver, scene, visitor, signedIn, portal } = await start();
 const mock = await receiver(400, HOSTILE, { 'content-type': 'text/html', 'x-request-id': HOSTILE });
@@ -39,7 +40,7 @@ async function inspect(page, { hostile = true } = {}) {
   await page.$$eval('details:not(.calls *), .calls > :first-child', (all) =>
     all.forEach((it) => (it.open = true)),
   );
-  await page.evaluate(axe.source);
+  await page.evaluate(AXE);
   await page.emulateMedia({ colorScheme: 'light' });
   await page.setViewportSize({ width: 1280, height: 800 });
   assert.deepEqual(await findings(page), []);
