@@ -29,8 +29,9 @@ macro_rules! text_in_json {
 
 /// An enum with a number for the database and a name for people. Neither may change once released.
 macro_rules! stored_enum {
+    // As a `literal`, the name would be hidden from utoipa, which would describe the Rust name.
     ($(#[$meta:meta])* pub enum $name:ident {
-        $($(#[$doc:meta])* $variant:ident = $code:literal $text:literal,)+
+        $($(#[$doc:meta])* $variant:ident = $code:literal $text:tt,)+
     }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

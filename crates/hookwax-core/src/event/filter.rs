@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::sync::{Arc, LazyLock};
+use std::thread;
 
 use cel::common::ast::{EntryExpr, Expr, MapExpr, StructExpr};
 use cel::{Context, Env, ExecutionError, IdedExpr, Program, RuntimeOptions, Value};
@@ -12,10 +13,13 @@ use crate::{Invalid, excerpt, require};
 const MAX_LENGTH: usize = 1024;
 /// Turns of `all`, `exists`, `map` and `filter` in one evaluation.
 const MAX_ITERATIONS: u64 = 2000;
-/// Each `map` in a chain can multiply the size of a value, which no count of turns would bound.
-const MAX_LOOPS: usize = 4;
+/// One turn can copy or scan the whole event many times, which no count of turns would bound.
+const MAX_PASSES: u64 = 1024;
+const MAX_BYTES_HANDLED: u64 = 128 << 20;
 /// The parser and the interpreter recurse.
 const MAX_NESTING: u16 = 16;
+/// Unoptimised, the parser needs more for that nesting than an ordinary thread has.
+const PARSER_STACK: usize = 16 << 20;
 
 const VARIABLES: [&str; 6] =
     ["data", "event_id", "event_type", "occurred_at", "ordering_key", "partner"];
@@ -36,7 +40,8 @@ pub struct FilterInput<'a> {
     body: &'a [u8],
     partner: &'a str,
     ordering_key: Option<&'a str>,
-    context: OnceCell<Result<Context<'static, 'static>, String>>,
+    /// With the length of its longest list or map.
+    context: OnceCell<Result<(Context<'static, 'static>, u64), String>>,
 }
 
 impl Filter {
@@ -47,8 +52,15 @@ impl Filter {
             let cause = first.map(|e| format!("{} (line {}, column {})", e.msg, e.pos.0, e.pos.1));
             Invalid::field("filter", excerpt(&cause.unwrap_or_default(), 300))
         };
-        ENV.parser().max_recursion_depth(MAX_NESTING).parse(source).map_err(bad)?;
-        let program = ENV.compile(source).map_err(bad)?;
+        let parse = || {
+            ENV.parser().max_recursion_depth(MAX_NESTING).parse(source).map_err(bad)?;
+            ENV.compile(source).map_err(bad)
+        };
+        let program = thread::scope(|scope| {
+            let parser = thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, parse);
+            let parsed = parser.map_err(|error| Invalid::field("filter", error))?.join();
+            parsed.map_err(|_| Invalid::field("filter", "cannot be read"))?
+        })?;
         let references = program.references();
         for name in references.variables() {
             require(
@@ -62,18 +74,18 @@ impl Filter {
             let known = operator || ENV.function(name).is_some();
             require(known, "filter", format_args!("there is no function {name}"))?;
         }
-        let loops = count_loops(program.expression());
-        require(
-            loops <= MAX_LOOPS,
-            "filter",
-            "may use all, exists, map and filter 4 times at most",
-        )?;
+        let modest = passes(program.expression(), &[], 1, 1) <= MAX_PASSES;
+        require(modest, "filter", "its loops multiply the event's size too many times")?;
         Ok(Filter(program))
     }
 
     /// The error says what went wrong without quoting the event, since it reaches logs.
     pub fn wants(&self, event: &FilterInput) -> Result<bool, String> {
-        let context = event.context.get_or_init(|| event.read()).as_ref()?;
+        let (context, longest) = event.context.get_or_init(|| event.read()).as_ref()?;
+        let passes = passes(self.0.expression(), &[], 1, *longest);
+        if passes.saturating_mul(event.body.len() as u64) > MAX_BYTES_HANDLED {
+            return Err("the filter failed: it is too costly for an event of this size".into());
+        }
         let cause = match self.0.execute(context) {
             Ok(Value::Bool(wanted)) => return Ok(wanted),
             Ok(other) => format!("it gave a {}, not true or false", other.type_of()),
@@ -90,24 +102,51 @@ impl Filter {
     }
 }
 
-fn count_loops(node: &IdedExpr) -> usize {
-    let sum = |nodes: &[IdedExpr]| nodes.iter().map(count_loops).sum::<usize>();
+/// At most how many times over the event `node` reads or copies, in all of its `runs`. `bound` has
+/// that figure for each loop's variable, and `longest` is the event's longest list or map.
+fn passes(node: &IdedExpr, bound: &[(&str, u64)], runs: u64, longest: u64) -> u64 {
+    let of = |node: &IdedExpr| passes(node, bound, runs, longest);
+    let sum =
+        |nodes: &mut dyn Iterator<Item = &IdedExpr>| nodes.map(of).fold(0, u64::saturating_add);
     match &node.expr {
-        Expr::Comprehension(each) => {
-            1 + count_loops(&each.iter_range) + count_loops(&each.loop_step)
+        Expr::Ident(name) => {
+            let variable = bound.iter().rfind(|(variable, _)| variable == name);
+            variable.map_or(runs, |&(_, passes)| passes)
         }
-        Expr::Call(call) => sum(&call.args) + call.target.as_deref().map_or(0, count_loops),
-        Expr::List(list) => sum(&list.elements),
-        Expr::Select(select) => count_loops(&select.operand),
-        Expr::Map(MapExpr { entries }) | Expr::Struct(StructExpr { entries, .. }) => (entries
-            .iter())
-        .map(|entry| match &entry.expr {
-            EntryExpr::MapEntry(entry) => count_loops(&entry.key) + count_loops(&entry.value),
-            EntryExpr::StructField(field) => count_loops(&field.value),
-        })
-        .sum(),
+        Expr::Comprehension(each) => {
+            let range = of(&each.iter_range).max(1);
+            let turns = match &each.iter_range.expr {
+                Expr::List(list) => list.elements.len() as u64,
+                _ => MAX_ITERATIONS.min(range.saturating_mul(longest)),
+            };
+            // The turns together read the range once, and all else once each.
+            let outer = bound.iter().map(|&(name, passes)| (name, passes.saturating_mul(turns)));
+            let inner: Vec<_> =
+                outer.chain([(&*each.accu_var, 0), (&each.iter_var, range)]).collect();
+            range.saturating_add(passes(
+                &each.loop_step,
+                &inner,
+                runs.saturating_mul(turns),
+                longest,
+            ))
+        }
+        Expr::Call(call) => sum(&mut call.args.iter().chain(call.target.as_deref())),
+        Expr::List(list) => sum(&mut list.elements.iter()),
+        Expr::Select(select) => of(&select.operand),
+        Expr::Map(MapExpr { entries }) | Expr::Struct(StructExpr { entries, .. }) => {
+            sum(&mut entries.iter().flat_map(|entry| match &entry.expr {
+                EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
+                EntryExpr::StructField(field) => vec![&field.value],
+            }))
+        }
         _ => 0,
     }
+}
+
+fn longest_collection(json: &serde_json::Value) -> usize {
+    let (items, fields) = (json.as_array(), json.as_object());
+    let inside = items.into_iter().flatten().chain(fields.into_iter().flat_map(|it| it.values()));
+    inside.zip(1..).map(|(value, count)| longest_collection(value).max(count)).max().unwrap_or(1)
 }
 
 impl<'a> FilterInput<'a> {
@@ -115,10 +154,11 @@ impl<'a> FilterInput<'a> {
         FilterInput { body, partner, ordering_key, context: OnceCell::new() }
     }
 
-    fn read(&self) -> Result<Context<'static, 'static>, String> {
+    fn read(&self) -> Result<(Context<'static, 'static>, u64), String> {
         let unreadable = |error| format!("the filter cannot read the event: {error}");
         let envelope = Envelope::read(self.body).map_err(unreadable)?;
         let data = serde_json::from_str(envelope.data.get()).map_err(unreadable)?;
+        let longest = longest_collection(&data) as u64;
         let mut context = Context::with_env(ENV.clone());
         context.add_variable_from_value("data", to_cel(data));
         context.add_variable_from_value("event_id", &*envelope.event_id);
@@ -126,7 +166,7 @@ impl<'a> FilterInput<'a> {
         context.add_variable_from_value("occurred_at", &*envelope.occurred_at);
         context.add_variable_from_value("ordering_key", self.ordering_key.unwrap_or_default());
         context.add_variable_from_value("partner", self.partner);
-        Ok(context)
+        Ok((context, longest))
     }
 }
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_postgres::config::SslMode;
 
 use super::UrlError;
+use crate::tls::{self, TlsError};
 
 #[derive(Default)]
 pub struct TlsOptions {
@@ -57,7 +57,7 @@ impl TlsOptions {
     }
 
     pub fn client_config(&self) -> Result<ClientConfig, UrlError> {
-        let provider = crate::tls::provider();
+        let provider = tls::provider();
         let verifier = Verifier {
             trusted: self.roots()?.map(Trusted::new),
             checks_name: self.sslmode() == "verify-full",
@@ -71,8 +71,7 @@ impl TlsOptions {
         let mut config = match (&self.sslcert, &self.sslkey) {
             (None, None) => builder.with_no_client_auth(),
             (Some(chain), Some(path)) => {
-                let key = PrivateKeyDer::from_pem_file(path)
-                    .map_err(|error| unusable("sslkey", path, error))?;
+                let key = load("sslkey", path, tls::private_key)?;
                 builder
                     .with_client_auth_cert(certificates("sslcert", chain)?, key)
                     .map_err(|error| unusable("sslkey", path, error))?
@@ -88,13 +87,17 @@ fn unusable(parameter: &str, path: &str, cause: impl std::fmt::Display) -> UrlEr
     UrlError(format!("names {parameter} {path}, which cannot be used: {cause}"))
 }
 
+fn load<T>(
+    parameter: &str,
+    path: &str,
+    parse: fn(&[u8]) -> Result<T, TlsError>,
+) -> Result<T, UrlError> {
+    let pem = std::fs::read(path).map_err(|error| unusable(parameter, path, error))?;
+    parse(&pem).map_err(|error| unusable(parameter, path, error))
+}
+
 fn certificates(parameter: &str, path: &str) -> Result<Vec<CertificateDer<'static>>, UrlError> {
-    let file = std::fs::read(path).map_err(|error| unusable(parameter, path, error))?;
-    let pem = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&file);
-    match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
-        Ok(found) if found.is_empty() => Err(unusable(parameter, path, "no PEM certificate in it")),
-        found => found.map_err(|error| unusable(parameter, path, error)),
-    }
+    load(parameter, path, |pem| tls::certificates(pem, "certificate"))
 }
 
 #[derive(Debug)]

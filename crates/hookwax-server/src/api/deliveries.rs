@@ -11,7 +11,7 @@ use hookwax_engine::{Caller, Engine, Error};
 use http::header;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::extract::{Auth, Id, Input, List, Query};
+use super::extract::{Auth, Id, Input, List, NoOptions, Query};
 use super::problem::Answer;
 use crate::App;
 
@@ -125,6 +125,7 @@ async fn discard_delivery(
     State(app): State<App>,
     Auth(caller): Auth,
     Id(id): Id<DeliveryId>,
+    _: NoOptions,
 ) -> Answer<Json<Delivery>> {
     Ok(Json(app.engine.discard(&caller, id).await?))
 }

@@ -8,7 +8,7 @@ use hookwax_engine::ops::*;
 use http::StatusCode;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::extract::{Auth, Id, Input, List};
+use super::extract::{Auth, Id, Input, List, NoOptions};
 use super::problem::Answer;
 use crate::App;
 
@@ -90,6 +90,7 @@ async fn delete_endpoint(
     State(app): State<App>,
     Auth(caller): Auth,
     Id(id): Id<EndpointId>,
+    _: NoOptions,
 ) -> Answer<Json<Deleted>> {
     Ok(Json(Deleted { id, discarded: app.engine.delete_endpoint(&caller, id).await? }))
 }

@@ -7,7 +7,7 @@ use hookwax_engine::ops::*;
 use http::StatusCode;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::extract::{Auth, Id, Input, List, Query};
+use super::extract::{Auth, Id, Input, List, NoOptions, Query};
 use super::problem::Answer;
 use crate::App;
 
@@ -78,6 +78,7 @@ async fn erase_partner(
     State(app): State<App>,
     Auth(caller): Auth,
     Id(partner): Id<String>,
+    _: NoOptions,
 ) -> Answer<Json<PartnerErased>> {
     Ok(Json(app.engine.erase_partner(&caller, &partner).await?))
 }

@@ -93,6 +93,9 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
 /// A JSON object, whatever the `Content-Type` says. No body stands for `{}`.
 pub struct Input<T>(pub T);
 
+/// For a call that destroys: a `dry_run` that it does not have must stop it.
+pub type NoOptions = Input<NoParameters>;
+
 impl<T: DeserializeOwned> FromRequest<App> for Input<T> {
     type Rejection = Problem;
 

@@ -70,6 +70,22 @@ pub struct DeliveryQuery {
     pub limit: u32,
 }
 
+impl DeliveryQuery {
+    /// The filters that apply to a delivery's event.
+    pub(crate) fn of_events(&self) -> EventQuery {
+        EventQuery {
+            event_id: self.event_id.clone(),
+            event_type: self.event_type.clone(),
+            partner: self.partner.clone(),
+            since: self.since,
+            until: self.until,
+            oldest_first: self.oldest_first,
+            limit: self.limit,
+            ..EventQuery::default()
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct DeliveryRow {
     pub id: DeliveryId,

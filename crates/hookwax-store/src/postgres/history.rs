@@ -17,60 +17,49 @@ const DELIVERY_COLUMNS: &str = "d.event, d.endpoint, d.status, d.attempt_count, 
     d.ever_delivered, d.corrected_body IS NOT NULL AS corrected, e.partner, e.event_id, \
     e.event_type, e.ordering_key, e.accepted_at, e.body IS NULL AS erased";
 
-/// The filters that both lists share.
-struct EventFilter<'a> {
-    event_id: Option<&'a str>,
-    event_type: Option<&'a str>,
-    partner: Option<&'a str>,
-    since: Option<Time>,
-    until: Option<Time>,
-}
-
 /// The columns of the index that a walk over the events follows.
 type Order = &'static [&'static str];
 
-impl<'a> EventFilter<'a> {
-    /// Conditions on `events e`, and the index that suits them.
-    fn conditions(&self, args: &mut Args<'a>) -> (Vec<String>, Order) {
-        let mut conditions = vec!["true".to_owned()];
-        let (leading, order): (_, Order) = match self {
-            EventFilter { event_id: Some(_), .. } => ("", &["e.event_id", "e.seq"]),
-            EventFilter { partner: Some(partner), .. } if !partner.is_empty() => {
-                conditions.push("e.partner <> ''".into());
-                ("partner", &["e.partner", "e.seq"])
-            }
-            EventFilter { event_type: Some(_), .. } => ("event_type", &["e.event_type", "e.seq"]),
-            _ => ("", &["e.seq"]),
-        };
-        let texts = [
-            ("event_id", self.event_id),
-            ("event_type", self.event_type),
-            ("partner", self.partner),
-        ];
-        for (column, value) in texts {
-            let Some(value) = value.map(|value| args.bind(value)) else { continue };
-            conditions.push(if column == leading || column == "event_id" {
-                format!("e.{column} = ANY (ARRAY[{value}])")
-            } else {
-                // Hidden from the indexes, of which only one is wanted.
-                format!("e.{column} || '' = {value}")
-            });
+/// Conditions on `events e`, and the index that suits them.
+fn event_conditions<'a>(filter: &'a EventQuery, args: &mut Args<'a>) -> (Vec<String>, Order) {
+    let mut conditions = vec!["true".to_owned()];
+    let (leading, order): (_, Order) = match filter {
+        EventQuery { event_id: Some(_), .. } => ("", &["e.event_id", "e.seq"]),
+        EventQuery { partner: Some(partner), .. } if !partner.is_empty() => {
+            conditions.push("e.partner <> ''".into());
+            ("partner", &["e.partner", "e.seq"])
         }
-        conditions.extend(self.since.map(|time| format!("e.accepted_at >= {}", args.bind(time.0))));
-        conditions.extend(self.until.map(|time| format!("e.accepted_at < {}", args.bind(time.0))));
-        (conditions, order)
-    }
-
-    /// The span of seqs that holds the span of time.
-    fn bounds(&self, seq: &str, args: &mut Args<'a>) -> Vec<String> {
-        let mut bind = |time: Time| args.bind(time.0.clamp(0, i64::MAX >> 20));
-        let since = self.since.map(|time| format!("{seq} >= ({} << 20)", bind(time)));
-        let until = self.until.map(|time| {
-            let (time, last) = (bind(time), i64::MAX >> 20);
-            format!("{seq} <= (SELECT least({time} + lead_ms, {last}) << 20 FROM log_bounds)")
+        EventQuery { event_type: Some(_), .. } => ("event_type", &["e.event_type", "e.seq"]),
+        _ => ("", &["e.seq"]),
+    };
+    let texts = [
+        ("event_id", &filter.event_id),
+        ("event_type", &filter.event_type),
+        ("partner", &filter.partner),
+    ];
+    for (column, value) in texts {
+        let Some(value) = value.as_deref().map(|value| args.bind(value)) else { continue };
+        conditions.push(if column == leading || column == "event_id" {
+            format!("e.{column} = ANY (ARRAY[{value}])")
+        } else {
+            // Hidden from the indexes, of which only one is wanted.
+            format!("e.{column} || '' = {value}")
         });
-        since.into_iter().chain(until).collect()
     }
+    conditions.extend(filter.since.map(|time| format!("e.accepted_at >= {}", args.bind(time.0))));
+    conditions.extend(filter.until.map(|time| format!("e.accepted_at < {}", args.bind(time.0))));
+    (conditions, order)
+}
+
+/// The span of seqs that holds the span of time.
+fn bounds(filter: &EventQuery, seq: &str, args: &mut Args<'_>) -> Vec<String> {
+    let mut bind = |time: Time| args.bind(time.0.clamp(0, i64::MAX >> 20));
+    let since = filter.since.map(|time| format!("{seq} >= ({} << 20)", bind(time)));
+    let until = filter.until.map(|time| {
+        let (time, last) = (bind(time), i64::MAX >> 20);
+        format!("{seq} <= (SELECT least({time} + lead_ms, {last}) << 20 FROM log_bounds)")
+    });
+    since.into_iter().chain(until).collect()
 }
 
 /// How to say "past the cursor", and how to order by these columns.
@@ -80,15 +69,8 @@ fn direction(oldest_first: bool) -> (&'static str, impl Fn(&[&str]) -> String) {
 }
 
 pub async fn events(connections: &Connections, query: &EventQuery) -> Result<Vec<EventRow>> {
-    let filter = EventFilter {
-        event_id: query.event_id.as_deref(),
-        event_type: query.event_type.as_deref(),
-        partner: query.partner.as_deref(),
-        since: query.since,
-        until: query.until,
-    };
     let (mut args, (past, order_by)) = (args(), direction(query.oldest_first));
-    let (mut conditions, mut order) = filter.conditions(&mut args);
+    let (mut conditions, mut order) = event_conditions(query, &mut args);
     let mut seq = "e.seq";
     if query.unrouted {
         conditions.push("e.delivery_count = 0".into());
@@ -96,7 +78,7 @@ pub async fn events(connections: &Connections, query: &EventQuery) -> Result<Vec
             (seq, order) = ("e.seq + 0", &["e.seq + 0"]);
         }
     }
-    conditions.extend(filter.bounds(seq, &mut args));
+    conditions.extend(bounds(query, seq, &mut args));
     conditions.extend(query.after.map(|after| format!("{seq} {past} {}", args.bind(after.0))));
     let order = order_by(order);
     let body = if query.body_bytes.is_some() { "body" } else { "NULL::bytea" };
@@ -120,22 +102,21 @@ pub async fn deliveries(
     connections: &Connections,
     query: &DeliveryQuery,
 ) -> Result<Vec<DeliveryRow>> {
+    let filter = query.of_events();
     let mut args = args();
-    let sql = deliveries_sql(query, &mut args);
+    let sql = deliveries_sql(query, &filter, &mut args);
     Ok(connections.read(&sql, args).await?.iter().map(delivery_row).collect())
 }
 
-fn deliveries_sql<'a>(query: &'a DeliveryQuery, args: &mut Args<'a>) -> String {
-    let filter = EventFilter {
-        event_id: query.event_id.as_deref(),
-        event_type: query.event_type.as_deref(),
-        partner: query.partner.as_deref(),
-        since: query.since,
-        until: query.until,
-    };
+/// Walks the events where a filter on them is the narrowest, and otherwise the deliveries.
+fn deliveries_sql<'a>(
+    query: &'a DeliveryQuery,
+    filter: &'a EventQuery,
+    args: &mut Args<'a>,
+) -> String {
     let (past, order_by) = direction(query.oldest_first);
     let limit = args.bind(i64::from(query.limit));
-    let (mut of_event, event_order) = filter.conditions(args);
+    let (mut of_event, event_order) = event_conditions(filter, args);
     let mut own = vec!["true".to_owned()];
     own.extend(query.status.map(|status| format!("d.status = {}", status.code())));
     own.extend(query.cause.map(|cause| format!("d.cause = ANY ('{{{}}}')", cause.code())));
@@ -147,7 +128,7 @@ fn deliveries_sql<'a>(query: &'a DeliveryQuery, args: &mut Args<'a>) -> String {
         || query.status.is_some_and(|status| status != Status::Delivered);
     let walks_events = one_event || (!narrowed && event_order.len() > 1);
     let seq = if walks_events { "e.seq" } else { "d.event" };
-    let mut span = filter.bounds(seq, args);
+    let mut span = bounds(filter, seq, args);
     span.extend(query.event.map(|event| format!("{seq} = {}", args.bind(event.0))));
     if let Some(after) = query.after {
         let (event, endpoint) = (args.bind(after.event.0), args.bind(after.endpoint.0));

@@ -114,14 +114,7 @@ impl Store for PostgresStore {
     }
 
     async fn event(&self, partner: &str, event_id: &str) -> Result<Option<EventRow>> {
-        let query = EventQuery {
-            event_id: Some(event_id.into()),
-            partner: Some(partner.into()),
-            body_bytes: Some(usize::MAX),
-            limit: 1,
-            ..EventQuery::default()
-        };
-        Ok(self.events(query).await?.pop())
+        Ok(self.events(EventQuery::one(partner, event_id)).await?.pop())
     }
 
     async fn events(&self, query: EventQuery) -> Result<Vec<EventRow>> {

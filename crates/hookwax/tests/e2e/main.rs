@@ -8,4 +8,5 @@ mod gate;
 mod manual;
 mod postgres;
 mod receiving;
+mod server;
 mod soak;

@@ -229,3 +229,53 @@ impl Drop for Edit<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    const CAPACITY: usize = 40;
+
+    #[test]
+    fn no_entry_is_missed_or_left_over_through_moves_rollbacks_and_restarts() {
+        let mut dice = Xoshiro256PlusPlus::seed_from_u64(1);
+        let db = Connection::open_in_memory().unwrap();
+        db.execute_batch(include_str!("../file/schema.sql")).unwrap();
+        let load = || Deferred::load(&db, "event_ids", CAPACITY).unwrap();
+        let (mut index, mut model) = (load(), BTreeSet::new());
+        for write in 1..1000 {
+            let events = write * 100..write * 100 + dice.random_range(0..25);
+            let added = Vec::from_iter(events.map(|event| (dice.random_range(-9..9), event)));
+            let removed = Vec::from_iter(model.iter().copied().filter(|_| dice.random_bool(0.05)));
+            let transaction = db.unchecked_transaction().unwrap();
+            let mut edit = index.edit();
+            added.iter().for_each(|&(key, event)| edit.add(key, event));
+            removed.iter().for_each(|&(key, event)| edit.remove(key, event));
+            edit.write(&db).unwrap();
+            if dice.random_bool(0.8) {
+                transaction.commit().unwrap();
+                edit.committed();
+                model.extend(added);
+                model.retain(|entry| !removed.contains(entry));
+            } else {
+                drop((transaction, edit));
+            }
+            if dice.random_bool(0.1) {
+                index = load();
+            }
+
+            let found = BTreeSet::from_iter(index.find(&db, (-3, 3)).unwrap());
+            let mut expected = model.range((-3, 0)..(4, 0));
+            assert!(expected.all(|(_, event)| found.contains(event)), "write {write}");
+            let held = |memory: MutexGuard<Memory>| memory.gathering.len() + memory.moving.len();
+            assert!(held(index.memory()) < 4 * CAPACITY, "write {write}");
+            let stored = db.number("SELECT count(*) FROM event_ids", []).unwrap() as usize;
+            assert!(stored.abs_diff(model.len()) < 4 * CAPACITY, "write {write}");
+        }
+    }
+}

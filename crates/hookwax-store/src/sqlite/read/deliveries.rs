@@ -24,7 +24,7 @@ impl Reader {
             Some(Some((&lowest, &highest))) => (lowest, highest),
             None => (0, i64::MAX),
         };
-        let events = event_filter(query);
+        let events = query.of_events();
         let span = self.span(&events)?;
         let span = query.after.map_or(span, |after| span.from(after.event.0));
         let mut of_event = self.db.prepare_cached(&format!(
@@ -110,19 +110,6 @@ impl Reader {
                 attempts,
             }))
         })
-    }
-}
-
-fn event_filter(query: &DeliveryQuery) -> EventQuery {
-    EventQuery {
-        event_id: query.event_id.clone(),
-        event_type: query.event_type.clone(),
-        partner: query.partner.clone(),
-        since: query.since,
-        until: query.until,
-        oldest_first: query.oldest_first,
-        limit: query.limit,
-        ..EventQuery::default()
     }
 }
 

@@ -1,11 +1,13 @@
 //! What is particular to PostgreSQL.
 
+mod dumps;
 mod growth;
 mod import;
 mod leases;
 mod opening;
 mod outbox;
 mod races;
+mod sample;
 
 use hookwax_net::postgres::Database;
 use hookwax_store::postgres::PostgresStore;

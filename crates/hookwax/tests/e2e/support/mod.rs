@@ -10,6 +10,8 @@ mod server;
 
 use std::time::{Duration, Instant};
 
+use tokio::net::TcpSocket;
+
 pub use api::{Answer, Api};
 pub use certificates::Authority;
 pub use database::{Backend, Postgres};
@@ -22,6 +24,14 @@ pub use server::{MASTER_KEY, Server};
 
 /// Generous, so that a loaded machine is slow and not wrong.
 pub const PATIENCE: Duration = Duration::from_secs(90);
+
+/// A port that refuses connections, and that nobody else can take while the socket lives.
+pub fn closed_port() -> (TcpSocket, String) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let url = format!("http://{}", socket.local_addr().unwrap());
+    (socket, url)
+}
 
 /// Turns each `async fn name(backend: Backend)` into `name::sqlite` and `name::postgres`.
 macro_rules! on_both {

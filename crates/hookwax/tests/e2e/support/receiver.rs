@@ -173,17 +173,29 @@ async fn serve(
     peer: SocketAddr,
     state: Arc<Mutex<State>>,
 ) -> io::Result<()> {
+    let closing = Arc::new(tokio::sync::Notify::new());
+    let asked_to_close = closing.clone();
     let service = hyper::service::service_fn(move |request: Request<Incoming>| {
-        let state = state.clone();
+        let (state, closing) = (state.clone(), closing.clone());
         async move {
             let (head, body) = request.into_parts();
             let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
             let reply = state.lock().unwrap().record(peer, head, body);
-            reply.into_response().await
+            let response = reply.into_response().await?;
+            // On HTTP/2, which has no such header, this sends GOAWAY.
+            if response.headers().get("connection").is_some_and(|value| value == "close") {
+                closing.notify_one();
+            }
+            io::Result::Ok(response)
         }
     });
     let builder = hyper_util::server::conn::auto::Builder::new(TokioExecutor::new());
-    builder.serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
+    tokio::select! {
+        ended = connection.as_mut() => return ended.map_err(io::Error::other),
+        () = asked_to_close.notified() => connection.as_mut().graceful_shutdown(),
+    }
+    connection.await.map_err(io::Error::other)
 }
 
 impl State {

@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::TempDir;
+use tokio::net::TcpSocket;
 
-use super::{Api, Backend, Finished, Hookwax, Postgres, Process, Signal, Value, hookwax};
+use super::{
+    Api, Backend, Finished, Hookwax, Postgres, Process, Signal, Value, closed_port, hookwax,
+};
 
 /// The master key of every server on PostgreSQL.
 pub const MASTER_KEY: &str = "MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=";
@@ -21,6 +24,8 @@ pub struct Server {
     process: Option<Process>,
     earlier_logs: String,
     api: Api,
+    /// Where calls go while it is down, since another test may take the port that it had.
+    nowhere: (TcpSocket, String),
     pub postgres: Option<Arc<Postgres>>,
     dir: TempDir,
 }
@@ -60,8 +65,17 @@ impl Server {
         env: Vec<(String, String)>,
         pg: Option<Arc<Postgres>>,
     ) -> Server {
-        let (api, dir) = (Api::new("", ""), TempDir::new().unwrap());
-        Server { flags, env, process: None, earlier_logs: String::new(), api, postgres: pg, dir }
+        let (api, nowhere, dir) = (Api::new("", ""), closed_port(), TempDir::new().unwrap());
+        Server {
+            flags,
+            env,
+            process: None,
+            earlier_logs: String::new(),
+            api,
+            nowhere,
+            postgres: pg,
+            dir,
+        }
     }
 
     /// One more running node on the same PostgreSQL database.
@@ -98,12 +112,20 @@ impl Server {
     pub fn kill(&mut self) {
         self.earlier_logs = self.logs();
         self.process = None;
+        self.point_nowhere();
     }
 
     /// SIGTERM, then waits for the exit.
     pub async fn stop(&mut self) -> Finished {
         self.process().signal(Signal::TERM);
-        self.process().wait().await
+        let finished = self.process().wait().await;
+        self.point_nowhere();
+        finished
+    }
+
+    fn point_nowhere(&mut self) {
+        let key = self.key().to_owned();
+        self.api.point_at(&self.nowhere.1, &key);
     }
 
     pub fn process(&mut self) -> &mut Process {
