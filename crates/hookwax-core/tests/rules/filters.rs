@@ -75,6 +75,27 @@ fn turns_and_bytes_handled_are_bounded_on_each_event() {
     assert!(run("data.list.map(x, data.text) == []", large).unwrap_err().contains("costly"));
 }
 
+#[test]
+fn a_pattern_is_a_small_literal_that_is_checked_on_save() {
+    for (filter, cause) in [
+        ("data.sku.matches(data.pattern)", "literal"),
+        ("data.sku.matches('(')", "matches"),
+        ("data.all(x, matches(x, '(a{100}){100}'))", "size"),
+    ] {
+        let refusal = Filter::compile(filter).unwrap_err();
+        assert!(refusal.0.contains(cause), "{refusal}");
+    }
+}
+
+#[test]
+fn a_pattern_outlives_another_filter_that_had_it() {
+    let source = r"event_id.matches('^\\w$')";
+    let kept = Filter::compile(source).unwrap();
+    assert_eq!(run(source, json!({})), Ok(true));
+    let body = br#"{"event_id":"no","event_type":"t","occurred_at":"now","data":{}}"#;
+    assert_eq!(kept.wants(&FilterInput::new(body, "", None)), Ok(false));
+}
+
 const WORDS: &str = r#"data .a .all(x, .map(x, has( size( x ( ) [ ] { } , : ? .? ! - + / % == in && 1 0
     9223372036854775807 1u 1.5 'é' b'\xff' '\u12' ' " \ ` null type( timestamp( duration( .matches("#;
 

@@ -1,14 +1,17 @@
 //! An endpoint's CEL filter over events.
 
+mod cost;
+mod regex;
+
 use std::cell::OnceCell;
 use std::sync::{Arc, LazyLock};
 use std::thread;
 
-use cel::common::ast::{EntryExpr, Expr, MapExpr, StructExpr};
-use cel::{Context, Env, ExecutionError, IdedExpr, Program, RuntimeOptions, Value};
+use cel::{Context, Env, ExecutionError, Program, RuntimeOptions, Value};
 
 use super::Envelope;
 use crate::{Invalid, excerpt, require};
+use cost::{longest_collection, passes};
 
 const MAX_LENGTH: usize = 1024;
 /// Turns of `all`, `exists`, `map` and `filter` in one evaluation.
@@ -29,11 +32,15 @@ const TYPE_NAMES: [&str; 10] =
 static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
     env.set_options(RuntimeOptions::default().with_max_iterations(MAX_ITERATIONS));
+    regex::declare(&mut env);
     Arc::new(env)
 });
 
 #[derive(Debug)]
-pub struct Filter(Program);
+pub struct Filter {
+    program: Program,
+    _regexes: Vec<regex::Compiled>,
+}
 
 /// One event, read at most once however many filters look at it.
 pub struct FilterInput<'a> {
@@ -76,17 +83,17 @@ impl Filter {
         }
         let modest = passes(program.expression(), &[], 1, 1) <= MAX_PASSES;
         require(modest, "filter", "its loops multiply the event's size too many times")?;
-        Ok(Filter(program))
+        Ok(Filter { _regexes: regex::compile_all(program.expression())?, program })
     }
 
     /// The error says what went wrong without quoting the event, since it reaches logs.
     pub fn wants(&self, event: &FilterInput) -> Result<bool, String> {
         let (context, longest) = event.context.get_or_init(|| event.read()).as_ref()?;
-        let passes = passes(self.0.expression(), &[], 1, *longest);
+        let passes = passes(self.program.expression(), &[], 1, *longest);
         if passes.saturating_mul(event.body.len() as u64) > MAX_BYTES_HANDLED {
             return Err("the filter failed: it is too costly for an event of this size".into());
         }
-        let cause = match self.0.execute(context) {
+        let cause = match self.program.execute(context) {
             Ok(Value::Bool(wanted)) => return Ok(wanted),
             Ok(other) => format!("it gave a {}, not true or false", other.type_of()),
             Err(ExecutionError::NoSuchKey(_)) => {
@@ -100,53 +107,6 @@ impl Filter {
         };
         Err(format!("the filter failed: {cause}"))
     }
-}
-
-/// At most how many times over the event `node` reads or copies, in all of its `runs`. `bound` has
-/// that figure for each loop's variable, and `longest` is the event's longest list or map.
-fn passes(node: &IdedExpr, bound: &[(&str, u64)], runs: u64, longest: u64) -> u64 {
-    let of = |node: &IdedExpr| passes(node, bound, runs, longest);
-    let sum =
-        |nodes: &mut dyn Iterator<Item = &IdedExpr>| nodes.map(of).fold(0, u64::saturating_add);
-    match &node.expr {
-        Expr::Ident(name) => {
-            let variable = bound.iter().rfind(|(variable, _)| variable == name);
-            variable.map_or(runs, |&(_, passes)| passes)
-        }
-        Expr::Comprehension(each) => {
-            let range = of(&each.iter_range).max(1);
-            let turns = match &each.iter_range.expr {
-                Expr::List(list) => list.elements.len() as u64,
-                _ => MAX_ITERATIONS.min(range.saturating_mul(longest)),
-            };
-            // The turns together read the range once, and all else once each.
-            let outer = bound.iter().map(|&(name, passes)| (name, passes.saturating_mul(turns)));
-            let inner: Vec<_> =
-                outer.chain([(&*each.accu_var, 0), (&each.iter_var, range)]).collect();
-            range.saturating_add(passes(
-                &each.loop_step,
-                &inner,
-                runs.saturating_mul(turns),
-                longest,
-            ))
-        }
-        Expr::Call(call) => sum(&mut call.args.iter().chain(call.target.as_deref())),
-        Expr::List(list) => sum(&mut list.elements.iter()),
-        Expr::Select(select) => of(&select.operand),
-        Expr::Map(MapExpr { entries }) | Expr::Struct(StructExpr { entries, .. }) => {
-            sum(&mut entries.iter().flat_map(|entry| match &entry.expr {
-                EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
-                EntryExpr::StructField(field) => vec![&field.value],
-            }))
-        }
-        _ => 0,
-    }
-}
-
-fn longest_collection(json: &serde_json::Value) -> usize {
-    let (items, fields) = (json.as_array(), json.as_object());
-    let inside = items.into_iter().flatten().chain(fields.into_iter().flat_map(|it| it.values()));
-    inside.zip(1..).map(|(value, count)| longest_collection(value).max(count)).max().unwrap_or(1)
 }
 
 impl<'a> FilterInput<'a> {
