@@ -63,7 +63,7 @@ impl Secret {
             return Ok(self);
         }
         let cause =
-            "is masked, and no value is stored for this URL's origin; send the value itself";
+            "is masked, and no value is stored for this origin and use; send the value itself";
         stored.cloned().ok_or_else(|| Invalid::field(field, cause))
     }
 }

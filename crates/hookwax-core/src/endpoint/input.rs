@@ -192,10 +192,22 @@ fn set_oauth2(
     let (before, stored) = (settings.oauth2.take(), credentials.oauth2_client_secret.take());
     let Some(input) = input else { return Ok(()) };
     let token_url = normalise_url("oauth2.token_url", &input.token_url)?;
-    let stored = stored.filter(|_| before.is_some_and(|it| same_origin(&it.token_url, &token_url)));
+    // Whoever cannot read the secret must not spend it on a token for something else.
+    let same_grant = before.is_some_and(|it| {
+        same_origin(&it.token_url, &token_url)
+            && (&it.scope, &it.audience) == (&input.scope, &input.audience)
+    });
+    let stored = stored.filter(|_| same_grant);
+    for (field, text) in [("oauth2.scope", &input.scope), ("oauth2.audience", &input.audience)] {
+        require(text.as_ref().is_none_or(|it| it.len() <= 2048), field, "must be at most 2 KiB")?;
+    }
     let secret = input.client_secret.or_stored("oauth2.client_secret", stored.as_ref())?;
     check_name("oauth2.client_id", &input.client_id)?;
-    require(!secret.0.is_empty(), "oauth2.client_secret", "must not be empty")?;
+    require(
+        (1..=8192).contains(&secret.0.len()),
+        "oauth2.client_secret",
+        "must have 1 to 8,192 bytes",
+    )?;
     credentials.oauth2_client_secret = Some(secret);
     settings.oauth2 = Some(Box::new(OAuth2 {
         token_url: token_url.into(),

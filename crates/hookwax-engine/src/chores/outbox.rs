@@ -1,5 +1,6 @@
 //! Moves the rows that applications committed to the outbox through the normal intake.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -26,9 +27,11 @@ pub(super) async fn drain(engine: &Engine) -> Result<Duration> {
     }
     engine.refresh_config().await?;
     // Each goes alone, so that it fails alone, but all are submitted in order before any is awaited.
+    let failed = Arc::default();
     let submitted: Vec<_> = (rows.iter())
         .map(|row| {
-            Ok(engine.accept(vec![routing::unrouted(check(engine, row)?, None)], Origin::Outbox))
+            let event = routing::unrouted(check(engine, row)?, None);
+            Ok(engine.accept(vec![event], Origin::Outbox(Arc::clone(&failed))))
         })
         .collect();
     let results =

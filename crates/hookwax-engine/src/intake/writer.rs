@@ -1,6 +1,8 @@
 //! The group commit. One task takes all that is waiting, new events and finished attempts alike,
 //! into one transaction. It never waits on a timer, so a lone event is as quick as one fsync.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use hookwax_core::EndpointId;
@@ -33,7 +35,8 @@ pub(crate) enum Origin {
         caller: Caller,
         _room: Reservation,
     },
-    Outbox,
+    /// Rows that must be stored in order share the flag, which is set once one has failed.
+    Outbox(Arc<AtomicBool>),
     /// The events, if anyone subscribes, report this alert.
     Alert(AlertRow),
     /// The events come with their one delivery.
@@ -79,6 +82,11 @@ struct Group {
 impl Group {
     fn add(&mut self, job: Job) {
         match job {
+            Job::Events(Submission { origin: Origin::Outbox(failed), reply, .. })
+                if failed.load(Relaxed) =>
+            {
+                drop(reply.send(Err(Error::Unavailable("an earlier row was not stored".into()))));
+            }
             Job::Events(submission) => {
                 for event in &submission.events {
                     self.rows += 1 + event.deliveries.len();
@@ -111,6 +119,9 @@ pub(crate) async fn run(engine: Engine, mut jobs: mpsc::UnboundedReceiver<Job>) 
         while group.rows < MAX_ROWS && group.bytes < MAX_BYTES {
             let Ok(job) = jobs.try_recv() else { break };
             group.add(job);
+        }
+        if group.is_empty() {
+            continue;
         }
         match commit(&engine, &mut group).await {
             Ok(()) => pause = FIRST_PAUSE,
@@ -183,6 +194,9 @@ fn refuse(engine: &Engine, group: &mut Group, error: Error) {
     let mut endpoints = std::collections::BTreeSet::new();
     for submission in group.submissions.drain(..) {
         let deliveries = submission.events.iter().flat_map(|event| &event.deliveries);
+        if let Origin::Outbox(failed) = &submission.origin {
+            failed.store(true, Relaxed);
+        }
         endpoints.extend(deliveries.map(|delivery| delivery.endpoint));
         drop(submission.reply.send(Err(error.clone())));
     }

@@ -29,11 +29,14 @@ pub(super) struct Item {
     pub bytes: OwnedSemaphorePermit,
 }
 
+#[derive(Default)]
 pub(super) struct Page {
     items: Vec<Item>,
     next_due: Option<Time>,
     /// More was due than it could take.
     full: bool,
+    /// It was left on disk, to be read with the capacity for troubled lanes.
+    pub too_risky: bool,
 }
 
 #[derive(Default)]
@@ -69,10 +72,12 @@ impl Backlog {
     }
 
     /// Queues what there is `room` for. The rest is on disk, and is read from there.
-    pub fn hand_over(&mut self, fresh: Vec<Work>, room: usize, pool: &Pool) {
+    pub fn hand_over(&mut self, fresh: Vec<Work>, room: usize, pool: &Pool, unproven: bool) {
         for work in fresh {
+            let risky = unproven && pool.cannot_risk(self.bytes + size(&work));
             let fits = !self.far_behind && self.queue.len() < room && self.may_take_more(pool);
-            let Some(bytes) = fits.then(|| pool.try_bytes(size(&work))).flatten() else {
+            let Some(bytes) = (fits && !risky).then(|| pool.try_bytes(size(&work))).flatten()
+            else {
                 return self.due_at(AT_ONCE);
             };
             self.push(Item { work, bytes });
@@ -159,6 +164,7 @@ impl Backlog {
         pool: Pool,
         limit: usize,
         probe: bool,
+        unproven: bool,
     ) {
         let mut skip: Vec<_> = self.held.keys().copied().collect();
         skip.sort_unstable();
@@ -179,19 +185,22 @@ impl Backlog {
                 Err(error) => {
                     tracing::error!(%endpoint, %error, "cannot read pending deliveries");
                     return Page {
-                        items: Vec::new(),
                         next_due: Some(engine.now() + PAUSE_AFTER_ERROR),
-                        full: false,
+                        ..Page::default()
                     };
                 }
             };
-            let mut bytes = pool.bytes(page.work.iter().map(size).sum()).await;
+            let needed = page.work.iter().map(size).sum();
+            if unproven && pool.cannot_risk(needed) {
+                return Page { next_due: Some(AT_ONCE), too_risky: true, ..Page::default() };
+            }
+            let mut bytes = pool.bytes(needed).await;
             let items = page.work.into_iter().map(|work| {
                 let share = bytes.split(size(&work).min(bytes.num_permits()));
                 Item { bytes: share.expect("no more is split off than is left"), work }
             });
             let full = page.next_due.is_some_and(|due| due <= now);
-            Page { items: items.collect(), next_due: page.next_due, full }
+            Page { items: items.collect(), next_due: page.next_due, full, too_risky: false }
         }));
     }
 

@@ -9,6 +9,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 const MAX_SLOTS_PER_POOL: u64 = 2048;
 pub(super) const BYTES_PER_POOL: usize = 16 << 20;
+/// What a lane that has yet to answer may hold even of a crowded pool.
+const MODEST_BYTES: usize = 16 << 10;
 /// A page is in memory before its bytes are reserved, so few may be read at once.
 const READS_PER_POOL: usize = 4;
 /// Sending stops past this, which also bounds what a crash sends twice.
@@ -68,6 +70,11 @@ impl Pool {
     /// Lanes then stop reading ahead, so that the second half is left for requests that can go.
     pub fn crowded(&self) -> bool {
         self.bytes.available_permits() < BYTES_PER_POOL / 2
+    }
+
+    /// Whether a lane that may never get an answer should not have this much of the pool.
+    pub fn cannot_risk(&self, bytes: usize) -> bool {
+        bytes > MODEST_BYTES && self.crowded()
     }
 
     pub fn take_over(&self, holding: &mut Holding) {

@@ -79,6 +79,10 @@ impl Flow {
         self.breaker.open_since().is_some()
     }
 
+    pub fn unproven(&self) -> bool {
+        self.standing == Standing::Unproven
+    }
+
     pub fn troubled(&self) -> bool {
         self.standing == Standing::Slow || self.probing()
     }

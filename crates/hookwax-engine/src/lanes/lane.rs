@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::Message;
-use super::backlog::Backlog;
+use super::backlog::{Backlog, Page};
 use super::capacity::{Holding, Pool, Slot};
 use super::flights::Flights;
 use super::flow::{Flow, SLOW, Standing};
@@ -108,7 +108,7 @@ impl Lane {
             tokio::select! {
                 biased;
                 Some(message) = self.inbox.recv() => self.handle(message),
-                page = when_done(&mut self.backlog.reading) => self.backlog.finish_read(page),
+                page = when_done(&mut self.backlog.reading) => self.finish_read(page),
                 slot = when_done(&mut self.awaited_slot) => (self.awaited_slot, granted) = (None, Some(slot)),
                 done = when_done(&mut self.upkeep.running) => self.finish_upkeep(done),
                 Some((launch, report)) = attempts.next() => self.finish(launch, report),
@@ -129,7 +129,7 @@ impl Lane {
                     page if waiting_on_disk => page / 2,
                     page => page * HAND_OVER_PAGES,
                 };
-                self.backlog.hand_over(fresh, room, &pool);
+                self.backlog.hand_over(fresh, room, &pool, self.flow.unproven());
             }
             Message::Due(time) => self.backlog.due_at(time),
             Message::Saved(saved) => saved.into_iter().for_each(|saved| self.backlog.saved(saved)),
@@ -141,6 +141,14 @@ impl Lane {
                 self.reload();
                 self.backlog.due_at(now);
             }
+        }
+    }
+
+    fn finish_read(&mut self, page: Page) {
+        let too_risky = page.too_risky;
+        self.backlog.finish_read(page);
+        if too_risky {
+            self.set_standing(Standing::Slow);
         }
     }
 
@@ -163,7 +171,7 @@ impl Lane {
     /// A lane that has yet to show that it is quick gets one request among the healthy.
     fn pool(&self, in_flight: usize) -> &Pool {
         let capacity = &self.engine.lanes.capacity;
-        let unproven = self.flow.standing == Standing::Unproven && in_flight > 0;
+        let unproven = self.flow.unproven() && in_flight > 0;
         if unproven || self.flow.troubled() { &capacity.troubled } else { &capacity.healthy }
     }
 
@@ -267,7 +275,8 @@ impl Lane {
             self.backlog.next_due.filter(|_| can_read).map(|due| due.since(now).max(too_early));
         if read_in == Some(Duration::ZERO) {
             let (engine, pool) = (self.engine.clone(), pool.clone());
-            self.backlog.start_read(engine, self.flow.entry.id, pool, page, probing);
+            let (id, unproven) = (self.flow.entry.id, self.flow.unproven());
+            self.backlog.start_read(engine, id, pool, page, probing, unproven);
             read_in = None;
         }
         if self.at_rest() && self.backlog.next_due.is_none() {

@@ -70,6 +70,7 @@ impl Engine {
             let events = self.store.events(query.clone()).await?;
             let Some(last) = events.last() else { return Ok(result) };
             query.after = Some(last.seq);
+            self.still_good(caller).await?;
             let missing = self.missing(&entry, &events).await?;
             result.matched += missing.len() as u64;
             if !input.dry_run && !missing.is_empty() {

@@ -21,6 +21,8 @@ use crate::{Engine, Error, Result};
 
 /// Each endpoint multiplies a partner's traffic, so a partner cannot add them without end.
 const MAX_FOR_A_PARTNERS_KEY: usize = 100;
+/// A deleted one is remembered, for its history.
+const MAX_WITH_DELETED: usize = 1000;
 const RESOLVE_PATIENCE: Duration = Duration::from_secs(1);
 const DISSOLVE_BATCH: u32 = 1000;
 
@@ -122,11 +124,13 @@ impl Engine {
         let secret = self.given_or_new_secret(input.secret.clone())?;
         self.check_destinations(caller, &input, None).await?;
         self.change_config(|registry, change| {
-            let count = registry.of_partner(partner).iter().filter(|entry| entry.live());
-            if caller.partner.is_some() && count.count() >= MAX_FOR_A_PARTNERS_KEY {
-                return Err(Error::Conflict(
-                    "a partner can add endpoints only until it has 100".into(),
-                ));
+            let own = registry.of_partner(partner);
+            if caller.partner.is_some()
+                && (own.len() >= MAX_WITH_DELETED
+                    || own.iter().filter(|entry| entry.live()).count() >= MAX_FOR_A_PARTNERS_KEY)
+            {
+                let cause = "a partner can add endpoints only until it has 100, or has had 1,000";
+                return Err(Error::Conflict(cause.into()));
             }
             let now = self.now();
             let mut ids = std::iter::repeat_with(|| EndpointId::new(now, self.random.number()));
@@ -180,7 +184,8 @@ impl Engine {
                 self.apply(caller, registry, input.clone(), endpoint, credentials)
             });
         let view = view.await?;
-        if before.settings.ordered && !view.ordered {
+        // Whenever it is asked for, so that asking again finishes what was interrupted.
+        if input.ordered.is_some() && !view.ordered {
             while self.store.dissolve_lines(id, self.now(), DISSOLVE_BATCH).await? > 0 {
                 self.tell_lane(id, Message::Revised);
             }
@@ -229,7 +234,7 @@ impl Engine {
         if settings.url != before.url {
             endpoint.url_chosen_by = caller.chooses_as();
         }
-        if token_url(settings) != token_url(&before) {
+        if settings.oauth2 != before.oauth2 {
             endpoint.token_url_chosen_by = caller.chooses_as();
         }
         if settings.signing.contains(&Scheme::StandardEd25519) && credentials.ed25519_seed.is_none()

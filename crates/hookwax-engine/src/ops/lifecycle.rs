@@ -113,6 +113,9 @@ impl Engine {
         self.edit_endpoint(caller, id, "endpoint.delete", |_, endpoint, credentials| {
             (endpoint.state, endpoint.rotation, endpoint.failing_since) =
                 (State::Deleted, None, None);
+            let settings = &mut endpoint.settings;
+            (settings.oauth2, settings.client_certificate, settings.ca_certificate) =
+                (None, None, None);
             *credentials = Credentials::default();
             Ok(())
         })

@@ -1,7 +1,8 @@
-//! Stories that chance would not draw: one node, no mishaps, and receivers that follow a script.
+//! Stories that chance would not draw: one node, and receivers that follow a script.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -11,7 +12,8 @@ use hookwax_core::{EndpointId, Status, Time};
 use hookwax_engine::ops::PublishRequest;
 use hookwax_engine::transport::{Client, Profile, SendError, Transport};
 use hookwax_engine::{Clock, Engine, Parts, Settings};
-use hookwax_store::memory::{Database, Direct};
+use hookwax_store::memory::{Database, Direct, Link, MemoryStore, Tables};
+use hookwax_store::{Commit, Committed, OutboxRow};
 use http::{Request, Response};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -68,13 +70,17 @@ struct Node {
 
 impl Node {
     async fn start() -> Node {
+        Node::on(|database| database.alone(Arc::new(Direct))).await
+    }
+
+    async fn on(store: impl FnOnce(&Database) -> MemoryStore) -> Node {
         let outside =
             Outside { began: Instant::now(), skipped: Arc::default(), answers: Arc::default() };
         let database = Database::default();
         let parts = Parts {
             clock: Arc::new(outside.clone()),
             random: Arc::new(Dice::new(0)),
-            ..Parts::new(Arc::new(database.alone(Arc::new(Direct))), Arc::new(outside.clone()))
+            ..Parts::new(Arc::new(store(&database)), Arc::new(outside.clone()))
         };
         let settings = Settings::new(MASTER_KEY.parse().unwrap(), "operator-key".into());
         Node { engine: Engine::start(parts, settings).await.unwrap(), database, outside }
@@ -155,6 +161,61 @@ async fn busy_endpoints_that_fall_silent_give_back_the_requests_in_flight() {
 #[tokio::test(start_paused = true)]
 async fn busy_endpoints_that_fall_silent_give_back_their_memory() {
     assert_eq!(beside_silent_endpoints(24, 8, 120_000).await, [0, 50]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn large_events_for_endpoints_that_never_answer_leave_room_for_others() {
+    let node = Node::start().await;
+    for _ in 0..60 {
+        node.add("silent", json!({"timeout_ms": 120_000})).await;
+    }
+    let healthy = node.add("healthy", json!({})).await;
+    node.answer("silent", None);
+    node.publish("silent", 1, 1_000_000).await;
+    for round in 1..=10 {
+        node.publish("healthy", 100, 1000).await;
+        sleep(SECOND).await;
+        assert_eq!(node.count(healthy, Status::Delivered), 100 * round);
+    }
+}
+
+/// Fails the first commit that it carries.
+struct FailsOnce(AtomicBool);
+
+impl Link for FailsOnce {
+    fn commit(&self, tables: &mut Tables, commit: &Commit) -> hookwax_store::Result<Committed> {
+        match self.0.swap(true, Ordering::Relaxed) {
+            true => tables.commit(commit),
+            false => Err(hookwax_store::Error::Unavailable("the connection broke".into())),
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn outbox_rows_keep_their_order_when_one_of_their_commits_fails() {
+    let node = Node::on(|database| database.shared(Arc::new(FailsOnce(false.into())))).await;
+    // So many deliveries that the rows do not fit in one commit.
+    for _ in 0..10 {
+        let endpoint = node.add("wide", json!({})).await;
+        node.engine.pause_endpoint(&node.engine.operator(), endpoint).await.unwrap();
+    }
+    for id in 0..1000 {
+        node.database.tables().publish(OutboxRow {
+            id,
+            created_at: START,
+            event_id: id.to_string(),
+            event_type: "wide".into(),
+            occurred_at: START.to_string(),
+            partner: None,
+            ordering_key: None,
+            data: "{}".into(),
+            refusal: None,
+        });
+    }
+    sleep(20 * SECOND).await;
+    let tables = node.database.tables();
+    let stored = tables.events.values().map(|event| event.new.event_id.clone());
+    assert!(stored.eq((0..1000).map(|id| id.to_string())));
 }
 
 #[tokio::test(start_paused = true)]

@@ -32,5 +32,5 @@ async fn the_banner_has_a_sign_in_link_and_logs_are_text() {
     terminal.wait().await;
     // The browser tests press its button.
     assert!(page.text.contains(r#"name="token" value="hwx_"#), "{page:?}");
-    assert!(first_log.contains("started url=http"), "{first_log}");
+    assert!(first_log.contains(r#"started url="http"#), "{first_log}");
 }

@@ -45,7 +45,11 @@ async fn an_oauth2_token_is_fetched_once_and_again_after_a_401() {
     let tokens = token_service(3600).await;
     let mut grant = oauth2(&tokens);
     grant["scope"] = json!("a b");
-    let (server, receiver, _) = connected(Backend::Sqlite, json!({"oauth2": grant})).await;
+    let (server, receiver, endpoint) = connected(Backend::Sqlite, json!({"oauth2": grant})).await;
+    grant["client_secret"] = json!(MASK);
+    change(&server, &endpoint, json!({"oauth2": grant})).await;
+    grant["scope"] = json!("everything");
+    server.send("PATCH", &endpoint, json!({"oauth2": grant})).await.refused(400, "masked");
     for (round, token) in [(1, "Bearer token-number-1"), (2, "Bearer token-number-2")] {
         receiver.answer(move |request| match request.header("authorization") == token {
             true => request.accept(),
