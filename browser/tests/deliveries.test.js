@@ -86,10 +86,10 @@ test('dead letters are grouped by cause, and replayed by tick or by group', asyn
   const mock = await receiver(404);
   const { endpoint } = await scene('grouped', mock);
   mock.status = 400;
-  await api('POST', 'events', Array(3).fill({ event_type: 'a.b', partner: 'grouped', data: 1 }));
+  await api('POST', 'events', Array(4).fill({ event_type: 'a.b', partner: 'grouped', data: 1 }));
   const has = (count, status) =>
     eventually(status, async () => (await deliveries(endpoint, status)).length === count);
-  await has(4, 'dead');
+  await has(5, 'dead');
   mock.status = 200;
   const page = await signedIn(t);
   const groups = `/dead-letters?endpoint=${endpoint.id}`;
@@ -99,7 +99,11 @@ test('dead letters are grouped by cause, and replayed by tick or by group', asyn
     'Nothing listens at this path',
   ]);
   await link(page, 'Inspect').click();
-  await page.locator('[name=id]').first().check();
+  const [first, second] = [0, 1].map((at) => page.locator('[name=id]').nth(at));
+  await first.check();
+  await second.check();
+  // A colleague is quicker with one of them.
+  await api('POST', `deliveries/${await second.getAttribute('value')}/discard`);
   await button(page, 'Replay selected').click();
   await told(page, 'Replayed 1 delivery.');
   await page.goto(groups);
@@ -107,6 +111,7 @@ test('dead letters are grouped by cause, and replayed by tick or by group', asyn
   await button(page, 'Replay 2 dead letters').click();
   await sees(page, 'Done. 2 replayed.');
   await has(3, 'delivered');
+  await has(1, 'discarded');
   await has(1, 'dead');
 });
 

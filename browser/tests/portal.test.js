@@ -67,6 +67,9 @@ test("another partner's ids lead nowhere", async (t) => {
   }
   const { endpoint, delivery } = rival;
   const lists = ['/', '/events', '/deliveries', '/dead-letters', '/endpoints'];
+  for (const path of lists) {
+    assert.ok(!(await (await page.goto(path)).text()).includes(endpoint.id), path);
+  }
   for (const path of [
     ...lists,
     `/deliveries?endpoint=${endpoint.id}`,

@@ -53,10 +53,14 @@ impl Action {
 pub async fn selected(visit: Visit, form: Params) -> Shown {
     let (action, mut changed) = (Action::of(&form)?, 0);
     require(form.all("id").count() <= MOST_TICKED, "id", "select at most 100, or use a filter")?;
+    let shown_as = visit.query.read::<DeliveryFilter>(FILTERS)?.status.unwrap_or(Status::Dead);
     for delivery in form.all("id") {
+        // One that has moved on since the list was shown is left alone, which the count tells.
+        if visit.engine.delivery(&visit.caller, id(delivery)?).await?.summary.status != shown_as {
+            continue;
+        }
         match action.on_one(&visit, id(delivery)?).await {
             Ok(_) => changed += 1,
-            // It has moved on since the list was shown, which the count tells.
             Err(Error::Conflict(_)) => {}
             Err(error) => return Err(error.into()),
         }

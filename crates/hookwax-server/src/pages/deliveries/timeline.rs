@@ -1,5 +1,7 @@
 //! One delivery as a story: each attempt, and what comes next and why.
 
+use std::time::Duration;
+
 use askama::filters::{Html, HtmlSafe, escape};
 use hookwax_core::endpoint::State;
 use hookwax_core::{DeliveryId, Status, Time};
@@ -10,6 +12,7 @@ use crate::pages::view::causes::Explained;
 use crate::pages::view::json::Code;
 
 const MOST_ATTEMPTS: usize = 30;
+const SOON: Duration = Duration::from_secs(60);
 
 #[derive(Template)]
 #[template(path = "deliveries/timeline.html")]
@@ -23,6 +26,8 @@ pub struct Timeline {
     earlier_attempts: usize,
     /// When it is tried next, and why then.
     next: Option<(String, &'static str)>,
+    /// How many seconds the page waits before it looks again.
+    refresh: u32,
     may_replay: bool,
     may_discard: bool,
     may_correct: bool,
@@ -47,7 +52,10 @@ impl Timeline {
             response: Code::new(&attempt.response),
             attempt,
         };
+        let sending = endpoints.get(&id.endpoint).is_some_and(|it| it.status == State::Active);
+        let imminent = delivery.next_attempt_at.is_some_and(|due| due < visit.now + SOON);
         Ok(Timeline {
+            refresh: if sending && imminent { 1 } else { 10 },
             earlier_attempts: attempts.len().saturating_sub(MOST_ATTEMPTS),
             attempts: attempts
                 .into_iter()
@@ -76,11 +84,20 @@ impl Timeline {
         self.delivery.status == Status::Dead
     }
 
-    /// The latest attempt as a command, in HTML. A parser would turn a bare CR into LF.
+    /// The latest attempt as a command, in HTML.
     fn curl(&self) -> Option<String> {
-        let command = curl(&self.attempts.first()?.attempt, self.body.as_deref()?);
-        Some(escape(command, Html).ok()?.to_string().replace('\r', "&#13;"))
+        verbatim(&curl(&self.attempts.first()?.attempt, self.body.as_deref()?))
     }
+
+    /// The bytes that are signed, in HTML.
+    pub fn exact_body(&self) -> Option<String> {
+        verbatim(self.body.as_deref()?)
+    }
+}
+
+/// A parser would turn a bare CR into LF.
+fn verbatim(text: &str) -> Option<String> {
+    Some(escape(text, Html).ok()?.to_string().replace('\r', "&#13;"))
 }
 
 fn next_try(
