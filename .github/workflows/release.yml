@@ -23,6 +23,7 @@ jobs:
           rustup toolchain install 1.95 --profile minimal
           cargo +1.95 build --release --locked
           test "$(target/release/hookwax --version)" = "hookwax ${GITHUB_REF_NAME#v}"
+          test "v$(jq -r .version n8n/package.json)" = "$GITHUB_REF_NAME"
           strip target/release/hookwax
           tar -czf "hookwax-$GITHUB_REF_NAME-linux-$(uname -m).tar.gz" LICENSE -C target/release hookwax
       - uses: actions/upload-artifact@v4

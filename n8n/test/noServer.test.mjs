@@ -19,7 +19,7 @@ async function deploySender(url) {
 	);
 	const events = (ids) =>
 		ids.map((event_id) => ({ event_id, event_type: 't', data: { note: 'é "q"' } }));
-	return { sender, send: (...ids) => n8n.run(caller, events(ids)) };
+	return { sender, caller, send: (...ids) => n8n.run(caller, events(ids)) };
 }
 
 const outcomes = (run) =>
@@ -95,4 +95,16 @@ test('with no server, a broken connection is retried and Retry-After is honoured
 
 	assert.deepEqual(outcomes((await n8n.executions(sender, 1))[0]), ['slow delivered 3']);
 	assert.ok(partner.requests[2].at - partner.requests[1].at >= 1990);
+});
+
+test('with no server, a repeated event is sent once, and its ID with other data is an error', async () => {
+	const partner = await startReceiver(() => 200);
+	const { sender, caller, send } = await deploySender(partner.url);
+
+	await send('same', 'same');
+	await n8n.run(caller, [{ event_id: 'same', event_type: 't', data: { other: true } }]);
+
+	const [, refused] = await n8n.executions(sender, 2);
+	assert.match(refused.stored, /same is already used/);
+	assert.equal(partner.requests.length, 1);
 });

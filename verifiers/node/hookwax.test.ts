@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import express from 'express';
-import { expressHandler, receiver } from './hookwax.ts';
+import { expressHandler, fetchHandler, receiver } from './hookwax.ts';
 
 const vectors = JSON.parse(readFileSync(new URL('../vectors.json', import.meta.url), 'utf8'));
 
@@ -71,6 +71,17 @@ test('behind a proxy that rewrites paths, the public path is the signed one', as
   const headers = Object.fromEntries(valid.headers);
   const request = { secure: true, method: 'POST', path: '/inner', headers, body: Buffer.from(valid.body) };
   assert.equal((await receiver(options, () => {})(request)).status, 200);
+});
+
+test('X-Forwarded-Proto counts only from a proxy that is trusted', async () => {
+  const valid = vectors.requests.find((vector) => vector.name === 'a valid request');
+  const headers = [...valid.headers, ['X-Forwarded-Proto', 'https']];
+  const status = async (trustProxy) => {
+    const options = { secrets: vectors.secrets, now: () => vectors.now, store: memoryStore(), trustProxy };
+    const request = new Request(`http://localhost${valid.path}`, { method: 'POST', headers, body: valid.body });
+    return (await fetchHandler(options, () => {})(request)).status;
+  };
+  assert.deepEqual([await status(false), await status(true)], [403, 200]);
 });
 
 test('a JSON parser that ran first is an error at once', async (context) => {

@@ -210,14 +210,18 @@ export function expressHandler(
 }
 
 /** For Next.js, Hono, Bun, Deno and whatever else hands you a `Request`. */
-export function fetchHandler(options: Options, handle: Handler): (request: Request) => Promise<Response> {
+export function fetchHandler(
+  options: Options & { /** Believe `X-Forwarded-Proto`, from a proxy that ends TLS. */ trustProxy?: boolean },
+  handle: Handler,
+): (request: Request) => Promise<Response> {
   const receive = receiver(options, handle);
   return async (request) => {
     if (request.bodyUsed) throw new Error('raw body needed: something has read this request already');
     const { protocol, pathname: path } = new URL(request.url);
     const headers = Object.fromEntries(request.headers);
+    const secure = protocol === 'https:' || (options.trustProxy === true && headers['x-forwarded-proto'] === 'https');
     const answer = await readBody(request.body ?? [])
-      .then((body) => receive({ secure: protocol === 'https:', method: request.method, path, headers, body }))
+      .then((body) => receive({ secure, method: request.method, path, headers, body }))
       .catch(answerRefusal);
     return new Response(answer.body, answer);
   };
