@@ -25,7 +25,7 @@ try {
   await link('Inspect');
   await page.emulateMedia({ colorScheme: 'dark' });
   await link('invoice.paid');
-  await save('delivery', 780);
+  await save('delivery', 830);
 } finally {
   await browser.close();
   await demo.stop();
