@@ -1,11 +1,17 @@
 #!/usr/bin/env bash
-# Lints the GitHub workflows and the systemd unit.
+# Lints the GitHub workflows, the Compose files and the systemd unit.
 set -euo pipefail
 . scripts/lib.sh
 
 need_apt shellcheck shellcheck
 need_conda actionlint
 actionlint .github/workflows/*.yml
+
+need_conda docker-compose
+for file in compose.yaml deploy/compose.cluster.yaml; do
+  HOOKWAX_API_KEY=key HOOKWAX_MASTER_KEY=key POSTGRES_PASSWORD=password \
+    docker-compose --file "$file" config --quiet
+done
 
 need_apt systemd-analyze systemd
 work=$(mktemp -d)

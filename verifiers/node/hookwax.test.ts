@@ -78,7 +78,11 @@ test('X-Forwarded-Proto counts only from a proxy that is trusted', async () => {
   const headers = [...valid.headers, ['X-Forwarded-Proto', 'https']];
   const status = async (trustProxy) => {
     const options = { secrets: vectors.secrets, now: () => vectors.now, store: memoryStore(), trustProxy };
-    const request = new Request(`http://localhost${valid.path}`, { method: 'POST', headers, body: valid.body });
+    const request = new Request(`http://localhost${valid.path}`, {
+      method: 'POST',
+      headers,
+      body: valid.body,
+    });
     return (await fetchHandler(options, () => {})(request)).status;
   };
   assert.deepEqual([await status(false), await status(true)], [403, 200]);

@@ -209,9 +209,12 @@ export function expressHandler(
   };
 }
 
-/** For Next.js, Hono, Bun, Deno and whatever else hands you a `Request`. */
+/**
+ * For Next.js, Hono, Bun, Deno and whatever else hands you a `Request`. Behind a proxy that ends
+ * TLS and sets `X-Forwarded-Proto`, set `trustProxy`.
+ */
 export function fetchHandler(
-  options: Options & { /** Believe `X-Forwarded-Proto`, from a proxy that ends TLS. */ trustProxy?: boolean },
+  options: Options & { trustProxy?: boolean },
   handle: Handler,
 ): (request: Request) => Promise<Response> {
   const receive = receiver(options, handle);
@@ -219,7 +222,8 @@ export function fetchHandler(
     if (request.bodyUsed) throw new Error('raw body needed: something has read this request already');
     const { protocol, pathname: path } = new URL(request.url);
     const headers = Object.fromEntries(request.headers);
-    const secure = protocol === 'https:' || (options.trustProxy === true && headers['x-forwarded-proto'] === 'https');
+    const secure =
+      protocol === 'https:' || (options.trustProxy === true && headers['x-forwarded-proto'] === 'https');
     const answer = await readBody(request.body ?? [])
       .then((body) => receive({ secure, method: request.method, path, headers, body }))
       .catch(answerRefusal);

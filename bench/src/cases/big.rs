@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Bench, Rig, share};
 use crate::events::Events;
-use crate::load::Load;
+use crate::load::{Load, Schedule};
+use crate::receiver::Receiver;
 use crate::senders::add_endpoints;
 
 const TYPES_OF_A_PARTNER: usize = 5;
@@ -66,12 +67,16 @@ pub(super) async fn many_stored(bench: &mut Bench<'_>) -> Result<()> {
     let of_partners = Events::usual().by_partner(move |_| rand::random_range(0..partners));
     rig.rate(Load::single(spread), &of_partners).await?;
     rig.rate(Load::single(count - spread), &events).await?;
-    let before = rig.server.disk_bytes().await?;
-    bench.say(
-        &format!("{count} events stored"),
-        format_args!("{} bytes of disk each", before / count as u64),
-    );
+    let each = rig.server.disk_bytes().await? / count as u64;
+    bench.say(&format!("{count} events stored"), format_args!("{each} bytes of disk each"));
     super::reads::compare(bench, &few, &super::reads::time(&rig).await?);
+    let alone = rig.rate(bench.single_load(), &events).await?;
+    let browsed = tokio::select! {
+        rate = rig.rate(bench.single_load(), &events) => rate?,
+        Err(error) = super::reads::browse(&rig) => return Err(error),
+    };
+    bench.say("while ten pages a second are read", share(browsed, alone));
+    let before = rig.server.disk_bytes().await?;
     let retention = began.elapsed().as_secs().max(1);
     rig.server.restart_with("HOOKWAX_RETENTION", format!("{retention}s")).await?;
     let rate = rig.rate(Load::single(count / 4), &events).await?;
@@ -88,15 +93,27 @@ pub(super) async fn backlog(bench: &mut Bench<'_>) -> Result<()> {
     let (id, count) = (rig.add_endpoint(json!({})).await?, bench.args.scaled(5_000_000));
     rig.server.call(Method::POST, &format!("/v1/endpoints/{id}/pause"), Value::Null).await?;
     Load::batches(count).publish(rig.server.address(), &Events::usual()).await?;
-    let rate = drain(&rig, count, &format!("/v1/endpoints/{id}/resume"), Value::Null).await?;
+    let (neighbour, resume) = (Receiver::start().await?, format!("/v1/endpoints/{id}/resume"));
+    let settings = json!({"url": neighbour.url("ok", 0), "partner": "p0"});
+    add_endpoints(rig.server.address(), [settings]).await?;
+    let (events, few) = (Events::usual().by_partner(|_| 0), bench.args.scaled(2000));
+    let schedule = Schedule { events: few, per_second: 200, arriving: few };
+    let (rate, p99) = tokio::try_join!(
+        drain(&rig, count, &resume, Value::Null),
+        schedule.p99(rig.server.address(), &events, &neighbour),
+    )?;
     let peak = rig.server.process.peak_mebibytes()?;
-    bench
-        .say(&format!("a backlog of {count}"), format_args!("{}, {peak:.0} MiB", bench.of_r(rate)));
+    let result = format!("{}, {peak:.0} MiB, another endpoint's p99 {p99:.1} ms", bench.of_r(rate));
+    bench.say(&format!("a backlog of {count}"), result);
     rig.server.settle().await?;
     let count = count.div_ceil(5);
-    let rate =
-        drain(&rig, count, "/v1/deliveries/replay", json!({"status": "delivered", "limit": count}))
-            .await?;
+    let rate = drain(
+        &rig,
+        count,
+        "/v1/deliveries/replay",
+        json!({"status": "delivered", "endpoint": id, "limit": count}),
+    )
+    .await?;
     let peak = rig.server.finish().await?;
     bench.say(
         &format!("a bulk replay of {count}"),

@@ -1,6 +1,7 @@
 //! How long lists, searches and pages take.
 
-use std::time::Instant;
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
@@ -12,6 +13,7 @@ use crate::client::{API_KEY, Connection, request};
 use crate::load::percentile;
 
 const ROUNDS: usize = 41;
+const BETWEEN_CLICKS: Duration = Duration::from_millis(100);
 
 const CALLS: &[&str] = &[
     "/v1/events",
@@ -86,6 +88,20 @@ pub(super) async fn time(rig: &Rig) -> Result<Vec<(&'static str, f64)>> {
         times.push((pattern, percentile(samples, 0.5)));
     }
     Ok(times)
+}
+
+/// Opens ten pages a second, until one fails.
+pub(super) async fn browse(rig: &Rig) -> Result<Infallible> {
+    let mut connection = Connection::open(rig.server.address()).await?;
+    let cookie = sign_in(&mut connection).await?;
+    loop {
+        for path in PAGES.iter().filter(|path| !path.contains('{')) {
+            let request = request(Method::GET, path).header(header::COOKIE, &cookie);
+            let status = connection.send(request.body(Bytes::new())?).await?.status();
+            ensure!(status.is_success(), "{path}: {status}");
+            tokio::time::sleep(BETWEEN_CLICKS).await;
+        }
+    }
 }
 
 async fn sign_in(connection: &mut Connection) -> Result<String> {

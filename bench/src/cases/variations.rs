@@ -64,10 +64,10 @@ pub(super) async fn features(bench: &mut Bench<'_>) -> Result<()> {
     Ok(())
 }
 
-/// 32 times as many publishers as it takes to saturate it, each of which tries again after a 503.
+/// 64 times as many publishers as it takes to saturate it, each of which tries again after a 503.
 pub(super) async fn overload(bench: &mut Bench<'_>) -> Result<()> {
     let (plain, rig) = (bench.plain(true).await?, bench.rig().await?);
-    let load = Load { connections: 128, ..bench.batch_load() };
+    let load = Load { connections: 256, ..bench.batch_load() };
     rig.receiver.expect(load.events);
     let began = Instant::now();
     let refusals = load.publish(rig.server.address(), &Events::usual()).await?;

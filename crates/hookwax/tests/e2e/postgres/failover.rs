@@ -36,10 +36,10 @@ async fn a_frozen_node_is_replaced_and_rejoins_when_it_wakes() {
 #[tokio::test]
 async fn nothing_is_lost_in_a_rolling_restart() {
     let (mut nodes, load) = loaded(Server::start(Backend::Postgres).await, json!({})).await;
-    for turn in 0..3 {
-        nodes[turn].stop().await.ok();
-        nodes[turn].restart().await;
-        balanced(&nodes[turn], 3).await;
+    for node in &mut nodes {
+        node.stop().await.ok();
+        node.restart().await;
+        balanced(node, 3).await;
     }
     load.keeps_flowing("in a rolling restart").await;
     load.finish(&nodes[0]).await;
