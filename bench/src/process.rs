@@ -58,15 +58,12 @@ impl Process {
         Ok(())
     }
 
-    fn proc_file(&self, name: &str) -> Result<String> {
-        Ok(std::fs::read_to_string(format!(
-            "/proc/{}/{name}",
-            self.child.id().context("it has ended")?
-        ))?)
+    fn id(&self) -> Result<u32> {
+        self.child.id().context("it has ended")
     }
 
     fn mebibytes(&self, field: &str) -> Result<f64> {
-        let status = self.proc_file("status")?;
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id()?))?;
         let line =
             status.lines().find_map(|line| line.strip_prefix(field)).context("no such field")?;
         Ok(line.trim().trim_end_matches(" kB").parse::<f64>()? / 1024.0)
@@ -81,9 +78,13 @@ impl Process {
     }
 
     pub fn cpu_seconds(&self) -> Result<f64> {
-        let stat = self.proc_file("stat")?;
-        let user_and_system =
-            stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2);
-        Ok(user_and_system.map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_A_SECOND)
+        cpu_seconds(self.id()?)
     }
+}
+
+/// Of a process on this machine, with those of its children that have ended.
+pub fn cpu_seconds(pid: u32) -> Result<f64> {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat"))?;
+    let times = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(4);
+    Ok(times.map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_A_SECOND)
 }

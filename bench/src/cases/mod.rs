@@ -1,6 +1,7 @@
 //! The cases, each of which prints its own lines.
 
 mod big;
+mod database;
 mod distance;
 mod reads;
 mod receivers;
@@ -39,6 +40,8 @@ pub enum Case {
     Overload,
     /// A slow disk, or a distant PostgreSQL
     Distance,
+    /// PostgreSQL's CPU time and log bytes for each delivery
+    Database,
     /// `hookwax send` from a file
     Send,
     /// `hookwax gate`
@@ -154,6 +157,7 @@ pub async fn run(args: Args) -> Result<()> {
                 Case::Features => variations::features(bench).await?,
                 Case::Overload => variations::overload(bench).await?,
                 Case::Distance => distance::run(bench).await?,
+                Case::Database => database::run(bench).await?,
                 Case::Send => variations::send(bench).await?,
                 Case::Gate => receivers::gate(bench).await?,
             }
