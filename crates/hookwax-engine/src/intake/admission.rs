@@ -12,7 +12,7 @@ pub const MAX_REQUEST_BYTES: usize = 16 << 20;
 
 /// Large requests have their own room, so that a few slow uploads cannot shut out small ones.
 const LARGE_FROM: usize = 256 << 10;
-const ROOM_FOR_SMALL: usize = 8 << 20;
+const ROOM_FOR_SMALL: usize = 4 << 20;
 const ROOM_FOR_LARGE: usize = 2 * MAX_REQUEST_BYTES;
 /// What a request costs besides its body.
 const OVERHEAD: usize = 1024;

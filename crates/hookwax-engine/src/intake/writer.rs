@@ -1,5 +1,5 @@
 //! The group commit. One task takes all that is waiting, new events and finished attempts alike,
-//! into one transaction. It never waits on a timer, so a lone event is as quick as one fsync.
+//! into one transaction. A lone event is as quick as one fsync.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,6 +11,7 @@ use hookwax_store::{
 };
 use rustc_hash::FxHashMap;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
+use tokio::time::{Instant, timeout};
 
 use super::{Reservation, routing};
 use crate::lanes::{Message, Saved};
@@ -19,6 +20,9 @@ use crate::{Caller, Engine, Error, Result};
 /// Past these, the rest waits for the next commit, which keeps each one short.
 const MAX_ROWS: usize = 8192;
 const MAX_BYTES: usize = 8 << 20;
+/// Where no commit is quicker than this, waiting for fuller ones pays.
+const SLOW_STORAGE: Duration = Duration::from_millis(2);
+const LONGEST_WAIT_FOR_COMPANY: Duration = Duration::from_millis(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
@@ -102,6 +106,28 @@ impl Group {
         }
     }
 
+    fn add_waiting(&mut self, jobs: &mut mpsc::UnboundedReceiver<Job>) {
+        while self.has_room() {
+            let Ok(job) = jobs.try_recv() else { break };
+            self.add(job);
+        }
+    }
+
+    /// Publishers who were just answered tend to come straight back. If the next commit started
+    /// without them, each would wait for two.
+    async fn wait_for(&mut self, answered: usize, jobs: &mut mpsc::UnboundedReceiver<Job>) {
+        self.add_waiting(jobs);
+        let expected = self.submissions.len() + answered;
+        while self.submissions.len() < expected && self.has_room() {
+            let Some(job) = jobs.recv().await else { return };
+            self.add(job);
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        self.rows < MAX_ROWS && self.bytes < MAX_BYTES
+    }
+
     fn is_empty(&self) -> bool {
         self.submissions.is_empty() && self.outcomes.is_empty()
     }
@@ -109,22 +135,22 @@ impl Group {
 
 pub(crate) async fn run(engine: Engine, mut jobs: mpsc::UnboundedReceiver<Job>) {
     let mut group = Group::default();
-    let mut pause = FIRST_PAUSE;
+    let (mut pause, mut quickest) = (FIRST_PAUSE, LONGEST_WAIT_FOR_COMPANY);
     loop {
-        if group.is_empty() {
+        while group.is_empty() {
             let Some(job) = jobs.recv().await else { return };
-            group = Group::default();
             group.add(job);
         }
-        while group.rows < MAX_ROWS && group.bytes < MAX_BYTES {
-            let Ok(job) = jobs.try_recv() else { break };
-            group.add(job);
-        }
-        if group.is_empty() {
-            continue;
-        }
+        group.add_waiting(&mut jobs);
+        let (began, answered) = (Instant::now(), group.submissions.len());
         match commit(&engine, &mut group).await {
-            Ok(()) => pause = FIRST_PAUSE,
+            Ok(()) => {
+                (group, pause) = (Group::default(), FIRST_PAUSE);
+                quickest = quickest.min(began.elapsed());
+                if quickest >= SLOW_STORAGE {
+                    timeout(quickest, group.wait_for(answered, &mut jobs)).await.ok();
+                }
+            }
             Err(error) => {
                 // The outcomes stay: it is the write that is tried again, not the sending.
                 refuse(&engine, &mut group, error.into());

@@ -141,9 +141,14 @@ impl Backlog {
         }
     }
 
-    /// Someone else has changed deliveries: perhaps one that is held, which a read would skip.
+    /// Someone else has changed pending deliveries.
     pub fn distrust(&mut self) {
         self.put_back();
+        self.look_again();
+    }
+
+    /// Deliveries have become due: perhaps one that is held, which a read would skip.
+    pub fn look_again(&mut self) {
         self.held.values_mut().for_each(|read_again| *read_again = true);
         self.due_at(AT_ONCE);
     }

@@ -133,6 +133,10 @@ impl Lane {
             }
             Message::Due(time) => self.backlog.due_at(time),
             Message::Saved(saved) => saved.into_iter().for_each(|saved| self.backlog.saved(saved)),
+            Message::Revived => {
+                self.backlog.look_again();
+                self.flow.breaker.hurry(now);
+            }
             Message::Revised => {
                 self.backlog.distrust();
                 self.flow.breaker.hurry(now);

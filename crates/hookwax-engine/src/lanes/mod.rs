@@ -32,7 +32,9 @@ pub(crate) enum Message {
     /// The store has a delivery that is due at this time.
     Due(Time),
     Saved(Vec<Saved>),
-    /// Deliveries were replayed or discarded, so what the lane has read may be out of date.
+    /// Finished deliveries were replayed.
+    Revived,
+    /// Pending deliveries were replayed or discarded, so what the lane has read may be out of date.
     Revised,
     /// The endpoint, or who owns it, has changed.
     Changed,
@@ -79,7 +81,7 @@ impl Engine {
         if self.leases.epoch(id.shard()).is_none() {
             match message {
                 Message::Fresh(_) | Message::Due(_) => self.hint(Hint::Work(id)),
-                Message::Revised => self.hint(Hint::Revised(id)),
+                Message::Revived | Message::Revised => self.hint(Hint::Revised(id)),
                 Message::Saved(_) | Message::Changed => {}
             }
         }

@@ -258,7 +258,10 @@ impl Engine {
         }
         let changed = self.store.revise(Revision { now: self.now(), targets, change, audit }).await;
         // Also after a failure, which may have committed.
-        endpoints.into_iter().for_each(|id| self.tell_lane(id, Message::Revised));
+        let revived = replay && rows.iter().all(|row| row.status != Status::Pending);
+        for id in endpoints {
+            self.tell_lane(id, if revived { Message::Revived } else { Message::Revised });
+        }
         self.kept_census.forget();
         Ok(changed?.len() as u64)
     }

@@ -66,24 +66,6 @@ BEGIN
     WHERE status = d.status AND event = d.event AND endpoint = d.endpoint;
 END $$;
 
-CREATE PROCEDURE replay(d deliveries, now bigint, new_line text, new_body bytea)
-LANGUAGE plpgsql AS $$
-BEGIN
-    IF d.attempts <> '' THEN
-        INSERT INTO attempt_log (event, endpoint, attempts, responses)
-        VALUES (d.event, d.endpoint, d.attempts, d.responses);
-    END IF;
-    UPDATE deliveries SET status = 0, generation = generation + 1, step = 0, budget_used = 0,
-        finished_at = NULL, attempts = NULL, responses = NULL, line = coalesce(line, new_line),
-        corrected_body = coalesce(new_body, corrected_body),
-        due_at = CASE
-            WHEN line IS NULL AND new_line IS NOT NULL THEN NULL
-            WHEN status = 0 AND due_at IS NULL THEN NULL
-            ELSE now
-        END
-    WHERE status = d.status AND event = d.event AND endpoint = d.endpoint;
-END $$;
-
 -- Answers with the places of the targets that it changed.
 CREATE FUNCTION revise(now bigint, t_event bigint[], t_endpoint bigint[], t_status smallint[],
     t_line text[], replaying bool, new_body bytea, reason text,
@@ -96,22 +78,50 @@ DECLARE
     changed int[] := '{}';
 BEGIN
     CALL begin_write(1, 2);
-    FOR i IN 1..cardinality(t_event) LOOP
-        SELECT * INTO d FROM deliveries
-        WHERE status = t_status[i] AND event = t_event[i] AND endpoint = t_endpoint[i];
-        CONTINUE WHEN NOT FOUND;
-        IF replaying THEN
-            CONTINUE WHEN new_body IS NOT NULL AND d.ever_delivered;
-            CONTINUE WHEN (SELECT body IS NULL FROM events WHERE seq = d.event);
-            CALL replay(d, now, t_line[i], new_body);
-            changes := changes || (d.endpoint, 0, 1, NULL, coalesce(d.line, t_line[i]))::change;
-        ELSE
-            CONTINUE WHEN d.status NOT IN (0, 2);
+    IF replaying THEN
+        WITH taken AS (
+            DELETE FROM deliveries was USING (
+                SELECT generate_series(1, cardinality(t_event)) place, unnest(t_event) event,
+                    unnest(t_endpoint) endpoint, unnest(t_status) status, unnest(t_line) line
+            ) t, LATERAL (
+                SELECT ctid FROM deliveries
+                WHERE status = t.status AND event = t.event AND endpoint = t.endpoint
+                    AND NOT (new_body IS NOT NULL AND ever_delivered)
+                    AND (SELECT body IS NOT NULL FROM events WHERE seq = t.event)
+                OFFSET 0
+            ) current
+            WHERE was.status = t.status AND was.ctid = current.ctid
+            RETURNING was.*, t.place, coalesce(was.line, t.line) AS new_line, removal(was) AS removal
+        ), logged AS (
+            INSERT INTO attempt_log (event, endpoint, attempts, responses)
+            SELECT event, endpoint, attempts, responses FROM taken WHERE attempts <> ''
+        ), queued AS (
+            INSERT INTO pending (event, endpoint, generation, attempt_count, cause, tripped,
+                ever_delivered, last_error, line, corrected_body, due_at)
+            SELECT event, endpoint, generation + 1, attempt_count, cause, tripped, ever_delivered,
+                last_error, new_line, coalesce(new_body, corrected_body),
+                CASE
+                    WHEN line IS NULL AND new_line IS NOT NULL THEN NULL
+                    WHEN status = 0 AND due_at IS NULL THEN NULL
+                    ELSE now
+                END
+            FROM taken
+        )
+        SELECT ARRAY(SELECT place FROM taken ORDER BY place), ARRAY(
+            SELECT (endpoint, 0, count(*), NULL, new_line)::change FROM taken
+            GROUP BY endpoint, new_line
+            UNION ALL SELECT unnest(removal) FROM taken)
+        INTO changed, changes;
+    ELSE
+        FOR i IN 1..cardinality(t_event) LOOP
+            SELECT * INTO d FROM deliveries
+            WHERE status = t_status[i] AND event = t_event[i] AND endpoint = t_endpoint[i];
+            CONTINUE WHEN NOT FOUND OR d.status NOT IN (0, 2);
             CALL discard(d, now, reason);
-        END IF;
-        FOREACH one IN ARRAY coalesce(removal(d), '{}') LOOP changes := changes || one; END LOOP;
-        changed := changed || i;
-    END LOOP;
+            FOREACH one IN ARRAY removal(d) LOOP changes := changes || one; END LOOP;
+            changed := changed || i;
+        END LOOP;
+    END IF;
     IF changed <> '{}' THEN
         CALL account(changes, now);
         CALL log_actions(ats, actors, actions, targets, details);
