@@ -20,6 +20,9 @@ use crate::{Caller, Engine, Error, Result};
 /// Past these, the rest waits for the next commit, which keeps each one short.
 const MAX_ROWS: usize = 8192;
 const MAX_BYTES: usize = 8 << 20;
+/// Outcomes in a commit, besides one for each new row. So a backlog that drains does not make
+/// publishers wait behind thousands.
+const OWN_OUTCOMES: usize = 512;
 /// Where no commit is quicker than this, waiting for fuller ones pays.
 const SLOW_STORAGE: Duration = Duration::from_millis(2);
 const LONGEST_WAIT_FOR_COMPANY: Duration = Duration::from_millis(10);
@@ -73,12 +76,13 @@ impl Writer {
     }
 }
 
-/// What the next transaction will hold.
+/// What waits for the next transaction.
 #[derive(Default)]
 struct Group {
     submissions: Vec<Submission>,
     outcomes: Vec<Outcome>,
     tickets: Vec<OwnedSemaphorePermit>,
+    /// Of the submissions, as are the bytes.
     rows: usize,
     bytes: usize,
 }
@@ -99,7 +103,6 @@ impl Group {
                 self.submissions.push(submission);
             }
             Job::Outcome(outcome, ticket) => {
-                self.rows += 1;
                 self.outcomes.push(outcome);
                 self.tickets.push(ticket);
             }
@@ -124,6 +127,11 @@ impl Group {
         }
     }
 
+    fn take_submissions(&mut self) -> Vec<Submission> {
+        (self.rows, self.bytes) = (0, 0);
+        std::mem::take(&mut self.submissions)
+    }
+
     fn has_room(&self) -> bool {
         self.rows < MAX_ROWS && self.bytes < MAX_BYTES
     }
@@ -145,9 +153,9 @@ pub(crate) async fn run(engine: Engine, mut jobs: mpsc::UnboundedReceiver<Job>) 
         let (began, answered) = (Instant::now(), group.submissions.len());
         match commit(&engine, &mut group).await {
             Ok(()) => {
-                (group, pause) = (Group::default(), FIRST_PAUSE);
+                pause = FIRST_PAUSE;
                 quickest = quickest.min(began.elapsed());
-                if quickest >= SLOW_STORAGE {
+                if quickest >= SLOW_STORAGE && group.outcomes.is_empty() {
                     timeout(quickest, group.wait_for(answered, &mut jobs)).await.ok();
                 }
             }
@@ -168,6 +176,7 @@ async fn commit(engine: &Engine, group: &mut Group) -> store::Result<()> {
             Origin::Alert(row) => Some(row.clone()),
             _ => None,
         });
+        let outcomes = group.outcomes.len().min(OWN_OUTCOMES + group.rows);
         let commit = Commit {
             now: engine.now(),
             config_version,
@@ -177,7 +186,7 @@ async fn commit(engine: &Engine, group: &mut Group) -> store::Result<()> {
                 .iter_mut()
                 .map(|it| std::mem::take(&mut it.events))
                 .collect(),
-            outcomes: std::mem::take(&mut group.outcomes),
+            outcomes: group.outcomes.drain(..outcomes).collect(),
         };
         match engine.store.commit(&commit).await {
             Ok(committed) => {
@@ -185,7 +194,7 @@ async fn commit(engine: &Engine, group: &mut Group) -> store::Result<()> {
                 return Ok(());
             }
             Err(error) => {
-                group.outcomes = commit.outcomes;
+                group.outcomes.splice(..0, commit.outcomes);
                 for (submission, events) in group.submissions.iter_mut().zip(commit.batches) {
                     submission.events = events;
                 }
@@ -218,7 +227,7 @@ fn reroute(engine: &Engine, group: &mut Group) -> u64 {
 /// The commit may have happened all the same, so the lanes look.
 fn refuse(engine: &Engine, group: &mut Group, error: Error) {
     let mut endpoints = std::collections::BTreeSet::new();
-    for submission in group.submissions.drain(..) {
+    for submission in group.take_submissions() {
         let deliveries = submission.events.iter().flat_map(|event| &event.deliveries);
         if let Origin::Outbox(failed) = &submission.origin {
             failed.store(true, Relaxed);
@@ -226,7 +235,6 @@ fn refuse(engine: &Engine, group: &mut Group, error: Error) {
         endpoints.extend(deliveries.map(|delivery| delivery.endpoint));
         drop(submission.reply.send(Err(error.clone())));
     }
-    (group.rows, group.bytes) = (group.outcomes.len(), 0);
     endpoints.into_iter().for_each(|id| engine.tell_lane(id, Message::Due(engine.now())));
 }
 
@@ -256,7 +264,7 @@ fn announce(engine: &Engine, group: &mut Group, commit: Commit, committed: Commi
         let saved = Saved { event: outcome.delivery.event, applied, next: outcome.next };
         news.entry(outcome.delivery.endpoint).or_default().saved.push(saved);
     }
-    group.tickets.clear();
+    group.tickets.truncate(group.outcomes.len());
     engine.stats.committed(commit.now, accepted, &commit.outcomes);
     if alerts {
         engine.alerts_raised.notify_one();
@@ -272,7 +280,7 @@ fn announce(engine: &Engine, group: &mut Group, commit: Commit, committed: Commi
             engine.tell_lane(id, Message::Due(commit.now));
         }
     }
-    for (submission, result) in group.submissions.drain(..).zip(committed.batches) {
+    for (submission, result) in group.take_submissions().into_iter().zip(committed.batches) {
         drop(submission.reply.send(Ok(result)));
     }
 }
