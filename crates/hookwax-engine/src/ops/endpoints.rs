@@ -44,13 +44,14 @@ impl EndpointFilter {
         self.failing == Some(true) || matches!(self.status, Some(State::Paused | State::Disabled))
     }
 
-    fn matches(&self, endpoint: &Endpoint) -> bool {
+    /// `searched_id` is `search`, if that is an id.
+    fn matches(&self, endpoint: &Endpoint, searched_id: Option<EndpointId>) -> bool {
         let settings = &endpoint.settings;
         let found = |part: &String| {
             let texts =
                 [&settings.url, &endpoint.partner, settings.name.as_deref().unwrap_or_default()];
-            texts.iter().any(|text| text.contains(part))
-                || part.parse().is_ok_and(|id: EndpointId| id == endpoint.id)
+            texts.iter().any(|text| text.contains(part.as_str()))
+                || searched_id == Some(endpoint.id)
         };
         self.status.map_or(endpoint.state != State::Deleted, |status| status == endpoint.state)
             && self.failing.is_none_or(|failing| failing == endpoint.failing_since.is_some())
@@ -91,7 +92,8 @@ impl Engine {
                 Box::new(registry.endpoints.range((from, Bound::Unbounded)).map(|(_, entry)| entry))
             }
         };
-        let entries = entries.filter(|entry| filter.matches(entry));
+        let searched_id = filter.search.as_ref().and_then(|text| text.parse().ok());
+        let entries = entries.filter(|entry| filter.matches(entry, searched_id));
         Ok(paging.page(entries, |entry| entry.id, |entry| EndpointView::new(entry, now))?)
     }
 

@@ -22,9 +22,10 @@ pub async fn config_since(connections: &Connections, version: u64) -> Result<Con
         SELECT version, kind, id, json FROM documents
         WHERE version > $1 AND ($1 > 0 OR json IS NOT NULL) ORDER BY version, place)";
     let rows = connections.read(sql, args().one(version as i64)).await?;
-    let document = |row: &Row| Document { kind: row.get(1), id: row.get(2), json: row.get(3) };
-    let documents = rows[1..].iter().map(document).collect();
-    Ok(ConfigChanges { version: count(&rows[0], 0), documents })
+    let version = count(&rows[0], 0);
+    // Each row is freed as it is read, since at the start they are the whole configuration.
+    let document = |row: Row| Document { kind: row.get(1), id: row.get(2), json: row.get(3) };
+    Ok(ConfigChanges { version, documents: rows.into_iter().skip(1).map(document).collect() })
 }
 
 pub async fn put_config(connections: &Connections, update: &ConfigUpdate) -> Result<u64> {
