@@ -51,7 +51,7 @@ start_services() {
   SERVICES=$(mktemp -d)
   chmod 777 "$SERVICES"
   port=$(free_port)
-  as_postgres "$bin/initdb" --no-sync -A trust -U postgres -D "$SERVICES/postgres" >/dev/null
+  as_postgres "$bin/initdb" --no-sync -E UTF8 --locale=C.UTF-8 -A trust -U postgres -D "$SERVICES/postgres" >/dev/null
   as_postgres "$bin/pg_ctl" -s -w -D "$SERVICES/postgres" -l "$SERVICES/postgres.log" start \
     -o "-p $port -k $SERVICES -c listen_addresses=127.0.0.1 -c max_connections=400"
   export HOOKWAX_TEST_POSTGRES_URL=postgres://postgres@127.0.0.1:$port/postgres
